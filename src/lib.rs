@@ -1,0 +1,5 @@
+//! Hilbert and Morton keys for DuckDB.
+
+#![deny(unsafe_code)]
+
+pub mod curve;
