@@ -1,9 +1,17 @@
 //! Space-filling curves over columns of cells. Nothing here knows of DuckDB.
 
+mod grid;
+mod instructions;
+mod kernel;
+mod ordered;
 #[cfg(test)]
 pub mod reference;
 mod shape;
 mod word;
 
+pub use grid::{GridAxis, GridError};
+pub use instructions::InstructionSet;
+pub use kernel::Kernel;
+pub use ordered::Storage;
 pub use shape::{Curve, MAX_DIMS, Shape, ShapeError};
 pub use word::{Width, Word};

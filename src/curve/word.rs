@@ -39,7 +39,6 @@ pub trait Word:
     + Debug
     + Default
     + Ord
-    + Into<u128>
     + Send
     + Sync
     + Not<Output = Self>
@@ -51,6 +50,8 @@ pub trait Word:
 
     /// The low bits of `value`.
     fn truncate(value: u128) -> Self;
+
+    fn widen(self) -> u128;
 }
 
 macro_rules! words {
@@ -61,6 +62,11 @@ macro_rules! words {
             #[inline(always)]
             fn truncate(value: u128) -> Self {
                 value as Self
+            }
+
+            #[inline(always)]
+            fn widen(self) -> u128 {
+                self.into()
             }
         }
     )*};

@@ -1,0 +1,65 @@
+//! Which vector instructions the loops use.
+
+use std::sync::LazyLock;
+
+use fearless_simd::{Level, Simd, dispatch};
+
+/// Names a lesser instruction set than the CPU's best, to measure it.
+const OVERRIDE_VARIABLE: &str = "LINDEL_SIMD";
+
+#[derive(Clone, Copy, Debug)]
+pub struct InstructionSet {
+    name: &'static str,
+    level: Level,
+}
+
+impl InstructionSet {
+    /// What this CPU offers, best first.
+    pub fn available() -> Vec<Self> {
+        let best = Level::new();
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        let levels = [
+            ("avx512", best.as_avx512().map(Simd::level)),
+            ("avx2", best.as_avx2().map(Simd::level)),
+            ("sse4.2", best.as_sse4_2().map(Simd::level)),
+            ("baseline", Some(Level::baseline())),
+        ];
+        #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
+        let levels = [("baseline", Some(dispatch!(best, simd => Simd::level(simd))))];
+        levels.into_iter().filter_map(|(name, level)| Some(Self { name, level: level? })).collect()
+    }
+
+    pub fn current() -> Self {
+        static CURRENT: LazyLock<InstructionSet> = LazyLock::new(|| {
+            let available = InstructionSet::available();
+            let wanted = std::env::var(OVERRIDE_VARIABLE).unwrap_or_default();
+            *available.iter().find(|set| set.name == wanted).unwrap_or(&available[0])
+        });
+        *CURRENT
+    }
+
+    pub fn name(self) -> &'static str {
+        self.name
+    }
+
+    pub fn level(self) -> Level {
+        self.level
+    }
+
+    /// Compiles the plain loops in `work`, which must be `#[inline(always)]`, for every set and runs this one's.
+    #[inline(always)]
+    pub fn run<R>(self, work: impl FnOnce() -> R) -> R {
+        dispatch!(self.level, _ => work())
+    }
+}
+
+/// Evaluates an expression with its loops vectorised for the current [`InstructionSet`].
+#[macro_export]
+macro_rules! vectorised {
+    ($work:expr) => {
+        $crate::curve::InstructionSet::current().run(
+            #[inline(always)]
+            || $work,
+        )
+    };
+}
