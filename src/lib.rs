@@ -3,3 +3,5 @@
 #![deny(unsafe_code)]
 
 pub mod curve;
+pub mod host;
+mod sql;

@@ -1,7 +1,6 @@
 //! Maps numbers between bounds to cells. Stored keys depend on the exact order of these operations.
 
-use super::{Shape, Word};
-use crate::vectorised;
+use super::Shape;
 
 /// Adding 2^52 to a smaller non-negative double rounds it to an integer and leaves that in the low bits.
 const ROUNDER: f64 = (1u64 << 52) as f64;
@@ -26,17 +25,27 @@ pub struct GridAxis {
 }
 
 impl GridAxis {
-    #[inline(always)]
     pub fn new(min: f64, max: f64, shape: Shape) -> Result<Self, GridError> {
-        if !(min.is_finite() && max.is_finite()) {
-            return Err(GridError::NotFinite { min, max });
+        if Self::are_bounds(min, max) {
+            Ok(Self::between(min, max, shape))
+        } else if min.is_finite() && max.is_finite() {
+            Err(GridError::Inverted { min, max })
+        } else {
+            Err(GridError::NotFinite { min, max })
         }
-        if min > max {
-            return Err(GridError::Inverted { min, max });
-        }
+    }
+
+    #[inline(always)]
+    pub fn are_bounds(min: f64, max: f64) -> bool {
+        min.is_finite() & max.is_finite() & (min <= max)
+    }
+
+    /// For loops that must not branch. Cells are arbitrary unless [`Self::are_bounds`].
+    #[inline(always)]
+    pub fn between(min: f64, max: f64, shape: Shape) -> Self {
         let shrink = if (max - min).is_finite() { 1.0 } else { 0.5 };
         let cells = (1u64 << (shape.bits() - 1)) as f64 * 2.0;
-        Ok(Self { shrink, min: min * shrink, span: max * shrink - min * shrink, cells, max_cell: shape.max_cell() })
+        Self { shrink, min: min * shrink, span: max * shrink - min * shrink, cells, max_cell: shape.max_cell() }
     }
 
     /// Values outside the bounds clamp. NaN gives cell 0: callers refuse it.
@@ -57,26 +66,6 @@ impl GridAxis {
     pub fn centre(&self, cell: u64) -> f64 {
         (self.min + (cell as f64 + 0.5) * (self.span / self.cells)) * (1.0 / self.shrink)
     }
-
-    /// [`Self::cell`] for a column.
-    pub fn cells<C: Word>(self, values: &[f64], cells: &mut [C]) {
-        vectorised!({
-            let axis = self;
-            for (cell, &value) in cells.iter_mut().zip(values) {
-                *cell = C::truncate(axis.cell(value).into());
-            }
-        });
-    }
-
-    /// [`Self::centre`] for a column.
-    pub fn centres<C: Word>(self, cells: &[C], centres: &mut [f64]) {
-        vectorised!({
-            let axis = self;
-            for (centre, cell) in centres.iter_mut().zip(cells) {
-                *centre = axis.centre(cell.widen() as u64);
-            }
-        });
-    }
 }
 
 #[cfg(test)]
@@ -96,13 +85,11 @@ mod tests {
             let edge = |rng: &mut fastrand::Rng| min + (rng.f64() * count).floor() / count * (max - min);
             let mut values = vec![min, max, max.next_down(), min - 1.0, max + 1.0, f64::INFINITY, f64::NEG_INFINITY];
             values.extend((0..200).map(|_| edge(&mut rng)).flat_map(|v| [v.next_down(), v, v.next_up()]));
-            let (mut cells, mut centres) = (vec![0u64; values.len()], vec![0.0; values.len()]);
-            axis(min, max, bits).cells(&values, &mut cells);
-            axis(min, max, bits).centres(&cells, &mut centres);
-            for (row, value) in values.iter().enumerate() {
+            let axis = axis(min, max, bits);
+            for value in values {
                 let cell = (((value - min) / (max - min) * count).floor() as i128).clamp(0, (1 << bits) - 1);
-                assert_eq!(i128::from(cells[row]), cell, "{value} at {bits} bits");
-                assert_eq!(centres[row], min + (cell as f64 + 0.5) * ((max - min) / count));
+                assert_eq!(i128::from(axis.cell(value)), cell, "{value} at {bits} bits");
+                assert_eq!(axis.centre(cell as u64), min + (cell as f64 + 0.5) * ((max - min) / count));
             }
         }
     }

@@ -34,7 +34,8 @@ impl Kernel {
 
     /// Takes one column of cells per axis. Words may be wider than the shape needs; their surplus bits are ignored.
     pub fn encode<C: Word, K: Word>(&self, axes: &[impl AsRef<[C]>], keys: &mut [K]) {
-        self.check::<C, K>(axes.len());
+        self.check::<C>(axes.len());
+        assert!(K::WIDTH >= self.shape.key_width());
         let mut columns: [&[u8]; MAX_DIMS] = Default::default();
         for (column, axis) in columns.iter_mut().zip(axes) {
             *column = cast_slice(&axis.as_ref()[..keys.len()]);
@@ -42,9 +43,9 @@ impl Kernel {
         self.encode_bytes(&columns[..axes.len()], C::WIDTH, cast_slice_mut(keys), K::WIDTH);
     }
 
-    /// The inverse of [`Self::encode`].
+    /// The inverse of [`Self::encode`]. Keys may be words of any width.
     pub fn decode<C: Word, K: Word>(&self, keys: &[K], axes: &mut [impl AsMut<[C]>]) {
-        self.check::<C, K>(axes.len());
+        self.check::<C>(axes.len());
         let mut columns: [&mut [u8]; MAX_DIMS] = Default::default();
         for (column, axis) in columns.iter_mut().zip(axes) {
             *column = cast_slice_mut(&mut axis.as_mut()[..keys.len()]);
@@ -52,8 +53,8 @@ impl Kernel {
         self.decode_bytes(cast_slice(keys), K::WIDTH, &mut columns[..self.shape.dims()], C::WIDTH);
     }
 
-    fn check<C: Word, K: Word>(&self, dims: usize) {
-        assert!(dims == self.shape.dims() && C::WIDTH >= self.shape.cell_width() && K::WIDTH >= self.shape.key_width());
+    fn check<C: Word>(&self, dims: usize) {
+        assert!(dims == self.shape.dims() && C::WIDTH >= self.shape.cell_width());
     }
 
     fn encode_bytes(&self, axes: &[&[u8]], cell: Width, keys: &mut [u8], key: Width) {
@@ -89,6 +90,9 @@ impl Kernel {
         let planes = &mut [Plane::<S>::splat(simd, 0); u128::BITS as usize][..self.shape.key_bits() as usize];
         for row in (0..keys.len() / key.bytes()).step_by(block_len::<S>()) {
             split(simd, key, &keys[row * key.bytes()..], planes, 1);
+            if let Some(past_the_word) = planes.get_mut(key.bits() as usize..) {
+                past_the_word.fill(Plane::<S>::splat(simd, 0));
+            }
             if self.turns() {
                 hilbert::to_morton(simd, dims, planes);
             }

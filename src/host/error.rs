@@ -1,0 +1,50 @@
+//! The error that a SQL statement ends with.
+
+use std::fmt::Display;
+
+use super::ffi::Code;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Says what is wrong and what to do; the callback that reports it adds the function's name.
+#[derive(Debug)]
+pub struct Error {
+    pub(super) message: String,
+    /// Set when DuckDB raised the error.
+    pub(super) code: Option<Code>,
+}
+
+impl Error {
+    pub fn new(message: impl Display) -> Self {
+        Self { message: message.to_string(), code: None }
+    }
+
+    /// Makes DuckDB bind the call again once a prepared statement has its parameters.
+    pub(super) fn unresolved() -> Self {
+        Self { code: Some(Code::DUCKDB_V2_ERROR_QUERY_PARAMETER_NOT_RESOLVED), ..Self::new("a parameter has no value") }
+    }
+
+    pub(super) fn is_unresolved(&self) -> bool {
+        self.code == Self::unresolved().code
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.message)
+    }
+}
+
+impl<E: std::error::Error> From<E> for Error {
+    fn from(error: E) -> Self {
+        Self::new(error)
+    }
+}
+
+/// Returns a formatted [`Error`].
+#[macro_export]
+macro_rules! bail {
+    ($($message:tt)*) => {
+        return Err($crate::host::Error::new(format_args!($($message)*)))
+    };
+}

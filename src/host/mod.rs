@@ -1,0 +1,41 @@
+//! A small safe layer over DuckDB's v2 C API, and the only place with FFI.
+//!
+//! A function is a [`Signature`] and a closure that turns the [`Bind`] of one call into a [`Plan`]. The plan reads a
+//! [`Batch`] of [`Column`]s and fills an [`Output`]. Vector layouts, NULLs, panics and the function's name in error
+//! messages are dealt with here.
+
+#![allow(unsafe_code)]
+
+#[macro_use]
+mod ffi;
+
+mod aggregate;
+mod batch;
+mod bind;
+mod column;
+mod error;
+mod factory;
+mod nulls;
+mod output;
+mod registry;
+mod rows;
+mod scalar;
+mod signature;
+mod table;
+mod type_id;
+mod types;
+mod value;
+
+pub use aggregate::{Aggregate, States};
+pub use batch::Batch;
+pub use bind::Bind;
+pub use column::Column;
+pub use error::{Error, Result};
+pub use factory::Factory;
+pub use output::Output;
+pub use registry::Registry;
+pub use scalar::Plan;
+pub use signature::Signature;
+pub use type_id::TypeId;
+pub use types::Type;
+pub use value::Value;

@@ -1,0 +1,140 @@
+//! The bounds of a grid: known at bind, the same for a whole batch, or different in every row.
+
+use std::borrow::Cow;
+
+use crate::curve::{GridAxis, Shape, Word};
+use crate::host::{Batch, Bind, Column, Result, Type, TypeId};
+use crate::{bail, vectorised};
+
+/// The fields of an extent, as GeoParquet and as the spatial extension name them: minima first.
+const EXTENT_FIELDS: [[&str; 4]; 2] = [["xmin", "ymin", "xmax", "ymax"], ["min_x", "min_y", "max_x", "max_y"]];
+
+#[derive(Clone)]
+pub struct Bounds {
+    double: Type,
+    source: Source,
+}
+
+#[derive(Clone)]
+enum Source {
+    Known(Vec<GridAxis>),
+    /// This argument holds the minima, and the next one the maxima.
+    Corners(usize),
+    Extent {
+        argument: usize,
+        fields: [usize; 4],
+    },
+}
+
+impl Bounds {
+    /// From `min_values` at `index` and `max_values` after it, which have the shape's dimensions.
+    pub fn corners(bind: &Bind, index: usize, shape: Shape) -> Result<Self> {
+        let numbers = |index| -> Result<Option<Vec<f64>>> {
+            let Some(corner) = bind.try_constant(index)?.filter(|corner| !corner.is_null()) else { return Ok(None) };
+            Ok(corner.children()?.iter().map(|number| number.double().ok()).collect())
+        };
+        // Bad constants are left to fail with the rows, where TRY can catch them.
+        let known = numbers(index)?.zip(numbers(index + 1)?).and_then(|(minima, maxima)| {
+            minima.iter().zip(maxima).map(|(&min, max)| GridAxis::new(min, max, shape).ok()).collect()
+        });
+        let source = known.map_or(Source::Corners(index), Source::Known);
+        Ok(Self { double: bind.factory.plain(TypeId::Double)?, source })
+    }
+
+    /// From a STRUCT of four numbers, for two dimensions.
+    pub fn extent(bind: &Bind, argument: usize) -> Result<Self> {
+        let of = &bind.types[argument];
+        let members = if of.id() == TypeId::Struct { of.fields()? } else { Vec::new() };
+        let find = |wanted: &str| {
+            members.iter().position(|(name, of)| name.eq_ignore_ascii_case(wanted) && of.id().is_numeric())
+        };
+        let found = EXTENT_FIELDS.iter().find_map(|[a, b, c, d]| Some([find(a)?, find(b)?, find(c)?, find(d)?]));
+        let fields = match found {
+            Some(fields) => fields,
+            None if of.id() == TypeId::Null => [0; 4],
+            None => bail!(
+                "extent is {of}; pass a STRUCT(xmin, ymin, xmax, ymax) such as lindel_extent gives, or min_values, \
+                 max_values and bits"
+            ),
+        };
+        Ok(Self { double: bind.factory.plain(TypeId::Double)?, source: Source::Extent { argument, fields } })
+    }
+
+    /// Take the batch's other arguments first: bad bounds are no error in a row that is NULL anyway.
+    pub fn axes<'a>(&self, batch: &'a Batch, shape: Shape) -> Result<Vec<Axis<'a>>> {
+        let dims = shape.dims();
+        let columns = match &self.source {
+            Source::Known(axes) => return Ok(axes.iter().copied().map(Axis::Shared).collect()),
+            Source::Corners(index) => {
+                [batch.arg(*index)?.parts(dims, &self.double)?, batch.arg(index + 1)?.parts(dims, &self.double)?]
+                    .concat()
+            }
+            Source::Extent { argument, fields } => {
+                let extent = batch.arg(*argument)?;
+                fields.iter().map(|&field| extent.field(field, &self.double)).collect::<Result<_>>()?
+            }
+        };
+        (0..dims).map(|axis| Axis::read(batch, &columns[axis], &columns[dims + axis], shape)).collect()
+    }
+}
+
+/// One axis of the grid, for every row of a batch.
+pub enum Axis<'a> {
+    Shared(GridAxis),
+    PerRow { minima: Cow<'a, [f64]>, maxima: Cow<'a, [f64]>, shape: Shape },
+}
+
+impl<'a> Axis<'a> {
+    fn read(batch: &Batch, minima: &Column<'a>, maxima: &Column<'a>, shape: Shape) -> Result<Self> {
+        if let (Some(min), Some(max)) = (minima.uniform()?, maxima.uniform()?)
+            && let Ok(axis) = GridAxis::new(f64::from_bits(min), f64::from_bits(max), shape)
+        {
+            return Ok(Self::Shared(axis));
+        }
+        let (minima, maxima) = (minima.values::<f64>()?, maxima.values::<f64>()?);
+        let pairs = || minima.iter().zip(&*maxima);
+        if !vectorised!(pairs().fold(true, |valid, (&min, &max)| valid & GridAxis::are_bounds(min, max))) {
+            for row in batch.live_rows() {
+                GridAxis::new(minima[row], maxima[row], shape)?;
+            }
+        }
+        Ok(Self::PerRow { minima, maxima, shape })
+    }
+
+    /// The axis of a row that is not NULL.
+    #[inline(always)]
+    #[allow(dead_code)]
+    pub fn at(&self, row: usize) -> GridAxis {
+        match self {
+            Self::Shared(axis) => *axis,
+            Self::PerRow { minima, maxima, shape } => GridAxis::between(minima[row], maxima[row], *shape),
+        }
+    }
+
+    pub fn cells<C: Word>(&self, values: &[f64]) -> Vec<C> {
+        self.map(values, |axis, value| C::truncate(axis.cell(value).into()))
+    }
+
+    pub fn centres<C: Word>(&self, cells: &[C]) -> Vec<f64> {
+        self.map(cells, |axis, cell| axis.centre(cell.widen() as u64))
+    }
+
+    #[inline(always)]
+    fn map<T: Copy, U: Copy + Default>(&self, inputs: &[T], convert: impl Fn(GridAxis, T) -> U) -> Vec<U> {
+        let mut outputs = vec![U::default(); inputs.len()];
+        let pairs = outputs.iter_mut().zip(inputs);
+        match self {
+            Self::Shared(axis) => vectorised!({
+                let axis = *axis;
+                pairs.for_each(|(output, &input)| *output = convert(axis, input));
+            }),
+            Self::PerRow { minima, maxima, shape } => vectorised!({
+                let shape = *shape;
+                for ((output, &input), (&min, &max)) in pairs.zip(minima.iter().zip(&**maxima)) {
+                    *output = convert(GridAxis::between(min, max, shape), input);
+                }
+            }),
+        }
+        outputs
+    }
+}

@@ -1,0 +1,118 @@
+//! The SQL types that plain keys are made of.
+
+use std::borrow::Cow;
+
+use crate::bail;
+use crate::curve::{Curve, Shape, ShapeError, Storage, Width, Word};
+use crate::host::{Column, Error, Factory, Result, Type, TypeId};
+
+const SUPPORTED: &str = "integers of up to 64 bits, FLOAT, DOUBLE, DECIMAL of up to 18 digits, BOOLEAN, ENUM, dates, \
+                         times and timestamps";
+
+/// A type whose stored bits become the cell.
+#[derive(Clone)]
+pub struct Coordinate {
+    pub of: Type,
+    pub storage: Storage,
+    pub width: Width,
+}
+
+impl Coordinate {
+    pub fn new(of: &Type) -> Result<Self> {
+        let storage = match of.id() {
+            TypeId::Float | TypeId::Double => Storage::Float,
+            TypeId::Boolean | TypeId::Enum => Storage::Unsigned,
+            id if id.is_unsigned() => Storage::Unsigned,
+            _ => Storage::Signed,
+        };
+        match of.width()? {
+            Some(width) if width <= Width::U64 => Ok(Self { of: of.clone(), storage, width }),
+            _ => bail!("{of} is not a coordinate type; use {SUPPORTED}, or sort other types by lindel_key"),
+        }
+    }
+
+    /// The type that DuckDB casts all of `types` to.
+    pub fn common(factory: Factory, types: &[Type]) -> Result<Self> {
+        let mut typed: Vec<Type> = types.iter().filter(|of| of.id() != TypeId::Null).cloned().collect();
+        typed.dedup();
+        let names = || typed.iter().map(Type::to_string).collect::<Vec<_>>().join(" and ");
+        let common = match &typed[..] {
+            [] => return Self::new(&factory.plain(TypeId::Integer)?),
+            [only] => return Self::new(only),
+            _ => factory.common(&typed).and_then(|common| Self::new(&common)),
+        };
+        let Ok(common) = common else {
+            bail!("{} have no common coordinate type; cast them to one, or sort unlike types by lindel_key", names());
+        };
+        let zoned = |of: &Type| matches!(of.id(), TypeId::TimestampTz | TypeId::TimestampTzNs);
+        if typed.iter().any(|of| zoned(of) != zoned(&common.of)) {
+            bail!("mixing {} would make keys depend on the time zone setting; convert with AT TIME ZONE", names());
+        }
+        Ok(common)
+    }
+
+    pub fn shape(&self, curve: Curve, dims: usize) -> Result<Shape> {
+        Shape::new(dims, self.width.bits()).map_err(|error| match error {
+            ShapeError::KeyTooWide { dims, bits } => Error::new(format_args!(
+                "{dims} coordinates of {} need {} bits, past the limit of 128 a key; cast to a narrower type, or use \
+                 {}_encode_bounded or lindel_key",
+                self.of,
+                dims * bits as usize,
+                curve.name()
+            )),
+            error => error.into(),
+        })
+    }
+
+    /// The cells of a column of this type; `C` is the word of its width.
+    pub fn cells<'a, C: Word>(&self, column: &Column<'a>) -> Result<Cow<'a, [C]>> {
+        let mut words = column.values()?;
+        if self.storage != Storage::Unsigned {
+            self.storage.to_cells(words.to_mut());
+        }
+        Ok(words)
+    }
+
+    /// The cells that are values of the type, if not all are.
+    pub fn valid_cells<C: Word>(&self) -> Result<Option<ValidCells<C>>> {
+        const DAY: i64 = 86_400;
+        // DuckDB converts a timestamp through its day in microseconds or nanoseconds, which has to fit 64 bits.
+        let first_day = |per_second: i64| -(i64::MAX / (DAY * per_second)) * DAY * per_second;
+        let coarse = |micros: i64| (first_day(1_000_000) / micros, (i64::MAX - 1) / micros, true);
+        let (first, last, has_infinities) = match self.of.id() {
+            TypeId::Boolean => (0, 1, false),
+            TypeId::Enum if self.of.member_count()? == 0 => (1, 0, false),
+            TypeId::Enum => (0, self.of.member_count()? as i64 - 1, false),
+            TypeId::Decimal => {
+                let largest = 10i64.pow(self.of.decimal_digits()?.0) - 1;
+                (-largest, largest, false)
+            }
+            TypeId::Date => (-i64::from(i32::MAX), i32::MAX.into(), false),
+            TypeId::Time => (0, DAY * 1_000_000, false),
+            TypeId::TimeNs => (0, DAY * 1_000_000_000, false),
+            TypeId::TimestampS => coarse(1_000_000),
+            TypeId::TimestampMs => coarse(1_000),
+            TypeId::Timestamp | TypeId::TimestampTz => coarse(1),
+            TypeId::TimestampNs | TypeId::TimestampTzNs => (first_day(1_000_000_000), i64::MAX, true),
+            _ => return Ok(None),
+        };
+        let cell = |stored: i64| self.storage.cell(C::truncate(stored as u128));
+        let infinities = has_infinities.then(|| [cell(-i64::MAX), cell(i64::MAX)]);
+        Ok(Some(ValidCells { first: cell(first), last: cell(last), infinities }))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct ValidCells<C> {
+    first: C,
+    last: C,
+    infinities: Option<[C; 2]>,
+}
+
+impl<C: Word> ValidCells<C> {
+    #[inline(always)]
+    pub fn contains(&self, cell: C) -> bool {
+        let infinite = self.infinities.is_some_and(|[low, high]| (cell == low) | (cell == high));
+        (self.first <= cell) & (cell <= self.last) | infinite
+    }
+}

@@ -1,0 +1,23 @@
+//! The SQL functions, a file for each family, and the kinds of argument that they share.
+
+mod bounded;
+mod bounds;
+mod coordinate;
+mod decode;
+mod encode;
+mod key;
+mod latlon;
+mod point;
+
+use crate::curve::Curve;
+use crate::host::{Registry, Result};
+
+pub fn register(registry: &Registry) -> Result<()> {
+    for curve in Curve::ALL {
+        encode::register(registry, curve)?;
+        decode::register(registry, curve)?;
+        bounded::register(registry, curve)?;
+        latlon::register(registry, curve)?;
+    }
+    Ok(())
+}

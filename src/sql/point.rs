@@ -1,0 +1,59 @@
+//! Arguments that hold a whole point: an array, a list, a tuple or a STRUCT.
+
+use crate::bail;
+use crate::host::{Bind, Result, Type, TypeId};
+
+/// What the bind shows of a point.
+pub struct PointArg {
+    /// Unknown for a list that is not a constant, and for NULL.
+    pub dims: Option<usize>,
+    /// One type for an array or list, and one for each field otherwise.
+    pub part_types: Vec<Type>,
+}
+
+impl PointArg {
+    /// `None` if the argument is a single value.
+    pub fn bind(bind: &Bind, index: usize) -> Result<Option<Self>> {
+        let of = &bind.types[index];
+        let (dims, part_types) = match of.id() {
+            TypeId::Null => (None, Vec::new()),
+            TypeId::Array => (Some(of.array_len()?), vec![of.element()?]),
+            TypeId::List => match bind.try_constant(index)? {
+                Some(list) if !list.is_null() => (Some(list.child_count()?), vec![of.element()?]),
+                _ => (None, vec![of.element()?]),
+            },
+            TypeId::Struct | TypeId::Tuple => {
+                (Some(of.member_count()?), of.fields()?.into_iter().map(|(_, field)| field).collect())
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(Self { dims, part_types }))
+    }
+
+    /// The number of dimensions of points of numbers, on which the arguments at `indices` and `known` have to agree.
+    pub fn numeric_dims(bind: &Bind, indices: &[usize], mut known: Option<usize>) -> Result<usize> {
+        for &index in indices {
+            let is_number = |of: &Type| of.id().is_numeric() || of.id() == TypeId::Null;
+            let Some(point) = Self::bind(bind, index)?.filter(|point| point.part_types.iter().all(is_number)) else {
+                bail!(
+                    "{} is {}; pass numbers as a tuple (x, y), an array or a list, or sort other types by lindel_key",
+                    bind.name(index)?,
+                    bind.types[index]
+                );
+            };
+            match (known, point.dims) {
+                (Some(known), Some(dims)) if dims != known => {
+                    bail!("{} has {dims} elements for {known} dimensions; give it {known}", bind.name(index)?)
+                }
+                _ => known = known.or(point.dims),
+            }
+        }
+        match known {
+            Some(dims) => Ok(dims),
+            None => bail!(
+                "no argument shows the number of dimensions; cast {} to a fixed-size array, such as ::DOUBLE[2]",
+                bind.name(indices[0])?
+            ),
+        }
+    }
+}
