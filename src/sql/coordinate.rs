@@ -76,9 +76,8 @@ impl Coordinate {
     /// The cells that are values of the type, if not all are.
     pub fn valid_cells<C: Word>(&self) -> Result<Option<ValidCells<C>>> {
         const DAY: i64 = 86_400;
-        // DuckDB converts a timestamp through its day in microseconds or nanoseconds, which has to fit 64 bits.
-        let first_day = |per_second: i64| -(i64::MAX / (DAY * per_second)) * DAY * per_second;
-        let coarse = |micros: i64| (first_day(1_000_000) / micros, (i64::MAX - 1) / micros, true);
+        // DuckDB reads coarser timestamps through microseconds, which have to fit 64 bits.
+        let coarse = |micros: i64| (i64::MIN / micros, i64::MAX / micros, true);
         let (first, last, has_infinities) = match self.of.id() {
             TypeId::Boolean => (0, 1, false),
             TypeId::Enum if self.of.member_count()? == 0 => (1, 0, false),
@@ -87,13 +86,10 @@ impl Coordinate {
                 let largest = 10i64.pow(self.of.decimal_digits()?.0) - 1;
                 (-largest, largest, false)
             }
-            TypeId::Date => (-i64::from(i32::MAX), i32::MAX.into(), false),
             TypeId::Time => (0, DAY * 1_000_000, false),
             TypeId::TimeNs => (0, DAY * 1_000_000_000, false),
             TypeId::TimestampS => coarse(1_000_000),
             TypeId::TimestampMs => coarse(1_000),
-            TypeId::Timestamp | TypeId::TimestampTz => coarse(1),
-            TypeId::TimestampNs | TypeId::TimestampTzNs => (first_day(1_000_000_000), i64::MAX, true),
             _ => return Ok(None),
         };
         let cell = |stored: i64| self.storage.cell(C::truncate(stored as u128));
