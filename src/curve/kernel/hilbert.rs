@@ -130,17 +130,18 @@ impl<S: Simd, const D: usize> Frame<S, D> {
     #[inline(always)]
     fn level(&self, simd: S, digit: [Plane<S>; D]) -> [Plane<S>; D] {
         let mut level = [Plane::<S>::splat(simd, 0); D];
-        for (p, &bit) in digit.iter().enumerate() {
-            let bit = bit ^ self.reflected[p];
+        unrolled!(p in D, {
+            let bit = digit[p] ^ self.reflected[p];
             level[0] ^= bit;
-            for (plane, row) in level.iter_mut().zip(&self.place).skip(1) {
-                *plane ^= row[p] & bit;
-            }
-        }
+            unrolled!(axis in D, if axis > 0 {
+                level[axis] ^= self.place[axis][p] & bit;
+            });
+        });
         // A permutation keeps parity, which leaves one choice for the remaining axis.
-        for axis in 1..D {
-            level[0] ^= level[axis];
-        }
+        unrolled!(axis in D, if axis > 0 {
+            let known = level[axis];
+            level[0] ^= known;
+        });
         level
     }
 }

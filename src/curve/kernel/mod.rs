@@ -1,5 +1,20 @@
 //! Encodes and decodes whole columns: one bit-sliced algorithm for every shape and instruction set.
 
+/// A `for` loop to a constant of at most 16, written out. The compiler gives up on bodies this large, and only unrolled
+/// code keeps arrays of vectors in registers.
+macro_rules! unrolled {
+    ($index:ident in $count:expr, $body:expr) => {
+        unrolled!($index in $count, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)
+    };
+    ($index:ident in $count:expr, $body:expr, $($value:literal)*) => {{
+        $(if const { $value < $count } {
+            // The remainder keeps the copies that never run in bounds, which the compiler insists on.
+            let $index: usize = const { $value % $count };
+            $body;
+        })*
+    }};
+}
+
 mod hilbert;
 mod planes;
 #[cfg(test)]
@@ -9,7 +24,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use fearless_simd::{dispatch, prelude::*};
 
 use super::{Curve, InstructionSet, MAX_DIMS, Shape, Width, Word};
-use planes::{Plane, block_len, join, split};
+use planes::{Plane, Transposer, block_len};
 
 /// A curve at one shape. Even one point costs a block of up to 512, so pass columns.
 #[derive(Clone, Copy, Debug)]
@@ -73,14 +88,15 @@ impl Kernel {
     #[inline(always)]
     fn encode_blocks<S: Simd>(&self, simd: S, axes: &[&[u8]], cell: Width, keys: &mut [u8], key: Width) {
         let planes = &mut [Plane::<S>::splat(simd, 0); u128::BITS as usize][..self.shape.key_bits() as usize];
+        let mut transposer = Transposer::new(simd);
         for row in (0..keys.len() / key.bytes()).step_by(block_len::<S>()) {
             for (first_plane, cells) in axes.iter().rev().enumerate() {
-                split(simd, cell, &cells[row * cell.bytes()..], &mut planes[first_plane..], axes.len());
+                transposer.split(cell, &cells[row * cell.bytes()..], &mut planes[first_plane..], axes.len());
             }
             if self.turns() {
                 hilbert::from_morton(simd, axes.len(), planes);
             }
-            join(simd, key, planes, 1, &mut keys[row * key.bytes()..]);
+            transposer.join(key, planes, 1, &mut keys[row * key.bytes()..]);
         }
     }
 
@@ -88,8 +104,9 @@ impl Kernel {
     fn decode_blocks<S: Simd>(&self, simd: S, keys: &[u8], key: Width, axes: &mut [&mut [u8]], cell: Width) {
         let dims = axes.len();
         let planes = &mut [Plane::<S>::splat(simd, 0); u128::BITS as usize][..self.shape.key_bits() as usize];
+        let mut transposer = Transposer::new(simd);
         for row in (0..keys.len() / key.bytes()).step_by(block_len::<S>()) {
-            split(simd, key, &keys[row * key.bytes()..], planes, 1);
+            transposer.split(key, &keys[row * key.bytes()..], planes, 1);
             if let Some(past_the_word) = planes.get_mut(key.bits() as usize..) {
                 past_the_word.fill(Plane::<S>::splat(simd, 0));
             }
@@ -97,7 +114,7 @@ impl Kernel {
                 hilbert::to_morton(simd, dims, planes);
             }
             for (first_plane, cells) in axes.iter_mut().rev().enumerate() {
-                join(simd, cell, &planes[first_plane..], dims, &mut cells[row * cell.bytes()..]);
+                transposer.join(cell, &planes[first_plane..], dims, &mut cells[row * cell.bytes()..]);
             }
         }
     }

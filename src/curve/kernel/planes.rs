@@ -9,122 +9,99 @@ use crate::curve::Width;
 
 pub type Plane<S> = <S as Simd>::u32s;
 
-/// The most bytes that a block can have: 512 words of 128 bits.
-const MAX_BLOCK_BYTES: usize = 512 * 16;
+/// The most bytes in an eighth of a block: 64 words of 128 bits.
+const MAX_GROUP_BYTES: usize = 64 * 16;
 
 /// How many words one plane covers.
 pub const fn block_len<S: Simd>() -> usize {
     S::u8s::LEN * 8
 }
 
-/// Writes bit `i` of the first block of `words` to `planes[i * stride]`, for as long as there are planes.
-#[inline(always)]
-pub fn split<S: Simd>(simd: S, width: Width, words: &[u8], planes: &mut [Plane<S>], stride: usize) {
-    let mut padded;
-    let block = match words.get(..block_len::<S>() * width.bytes()) {
-        Some(block) => block,
-        None => {
-            padded = [0; MAX_BLOCK_BYTES];
-            padded[..words.len()].copy_from_slice(words);
-            &padded[..]
-        }
-    };
-    crate::with_word!(width, W => simd.vectorize(
-        #[inline(always)]
-        || split_block::<S, { size_of::<W>() }>(simd, block, planes, stride),
-    ));
+/// The halfway point between words and planes: `bytes[i][group]` holds byte `i` of an eighth of the block's words.
+pub struct Transposer<S: Simd> {
+    simd: S,
+    bytes: [[Plane<S>; 8]; 16],
 }
 
-/// The inverse of [`split`]; bits past the last plane are zero.
-#[inline(always)]
-pub fn join<S: Simd>(simd: S, width: Width, planes: &[Plane<S>], stride: usize, words: &mut [u8]) {
-    let mut padded = None;
-    let block = match words.get_mut(..block_len::<S>() * width.bytes()) {
-        Some(block) => block,
-        None => &mut padded.insert([0; MAX_BLOCK_BYTES])[..],
-    };
-    crate::with_word!(width, W => simd.vectorize(
-        #[inline(always)]
-        || join_block::<S, { size_of::<W>() }>(simd, planes, stride, block),
-    ));
-    if let Some(padded) = &padded {
-        words.copy_from_slice(&padded[..words.len()]);
+impl<S: Simd> Transposer<S> {
+    #[inline(always)]
+    pub fn new(simd: S) -> Self {
+        Self { simd, bytes: [[Plane::<S>::splat(simd, 0); 8]; 16] }
     }
-}
 
-/// Repeats `$body` for the eight groups of a block. The compiler would not unroll loops this large by itself, and only
-/// unrolled code keeps the groups in registers.
-macro_rules! each_group {
-    (|$group:ident| $body:expr) => {
-        each_group!($group, $body, 0 1 2 3 4 5 6 7)
-    };
-    ($group:ident, $body:expr, $($index:literal)*) => {
-        [$({
-            let $group: usize = $index;
-            $body
-        }),*]
-    };
-}
-
-#[inline(always)]
-fn split_block<S: Simd, const BYTES: usize>(simd: S, block: &[u8], planes: &mut [Plane<S>], stride: usize) {
-    let group_bytes = S::u8s::LEN * BYTES;
-    let block = &block[..8 * group_bytes];
-    let groups = each_group!(|group| unzip_bytes::<S, BYTES>(simd, &block[group * group_bytes..][..group_bytes]));
-    #[expect(clippy::needless_range_loop, reason = "`byte` picks from every group")]
-    for byte in 0..BYTES {
-        if byte * 8 * stride >= planes.len() {
-            break;
-        }
-        let bits = transpose_bits::<S>(each_group!(|group| groups[group][byte].bitcast()));
-        each_group!(|bit| if let Some(plane) = planes.get_mut((byte * 8 + bit) * stride) {
-            *plane = bits[bit];
-        });
-    }
-}
-
-#[inline(always)]
-fn join_block<S: Simd, const BYTES: usize>(simd: S, planes: &[Plane<S>], stride: usize, block: &mut [u8]) {
-    let zero = Plane::<S>::splat(simd, 0);
-    let mut bytes = [[zero; 8]; BYTES];
-    for (byte, groups) in bytes.iter_mut().enumerate() {
-        *groups = transpose_bits::<S>(each_group!(|bit| *planes.get((byte * 8 + bit) * stride).unwrap_or(&zero)));
-    }
-    for (group, words) in block.chunks_exact_mut(S::u8s::LEN * BYTES).take(8).enumerate() {
-        let mut vectors = [zero.bitcast(); BYTES];
-        for (vector, groups) in vectors.iter_mut().zip(&bytes) {
-            *vector = groups[group].bitcast();
-        }
-        zip_bytes::<S, BYTES>(vectors, words);
-    }
-}
-
-/// Vector `i` of the result holds byte `i` of every word.
-#[inline(always)]
-fn unzip_bytes<S: Simd, const BYTES: usize>(simd: S, words: &[u8]) -> [S::u8s; BYTES] {
-    let mut vectors = [S::u8s::splat(simd, 0); BYTES];
-    for (vector, bytes) in vectors.iter_mut().zip(words.chunks_exact(S::u8s::LEN)) {
-        *vector = S::u8s::from_slice(simd, bytes);
-    }
-    for _ in 0..BYTES.ilog2() {
-        let before = vectors;
-        for pair in 0..BYTES / 2 {
-            (vectors[pair], vectors[pair + BYTES / 2]) = before[2 * pair].deinterleave(before[2 * pair + 1]);
+    /// Writes bit `i` of the first block of `words` to `planes[i * stride]`, for as long as there are planes.
+    #[inline(always)]
+    pub fn split(&mut self, width: Width, words: &[u8], planes: &mut [Plane<S>], stride: usize) {
+        crate::with_word!(width, W => self.unzip::<{ size_of::<W>() }>(words));
+        for (bytes, planes) in self.bytes[..width.bytes()].iter().zip(planes.chunks_mut(8 * stride)) {
+            let bits = transpose_bits::<S>(*bytes);
+            unrolled!(bit in 8, if let Some(plane) = planes.get_mut(bit * stride) {
+                *plane = bits[bit];
+            });
         }
     }
-    vectors
-}
 
-#[inline(always)]
-fn zip_bytes<S: Simd, const BYTES: usize>(mut vectors: [S::u8s; BYTES], words: &mut [u8]) {
-    for _ in 0..BYTES.ilog2() {
-        let before = vectors;
-        for pair in 0..BYTES / 2 {
-            (vectors[2 * pair], vectors[2 * pair + 1]) = before[pair].interleave(before[pair + BYTES / 2]);
+    /// The inverse of [`Self::split`]; bits past the last plane are zero.
+    #[inline(always)]
+    pub fn join(&mut self, width: Width, planes: &[Plane<S>], stride: usize, words: &mut [u8]) {
+        let zeros = [Plane::<S>::splat(self.simd, 0); 8];
+        for (byte, bytes) in self.bytes[..width.bytes()].iter_mut().enumerate() {
+            *bytes = match planes.get(byte * 8 * stride..) {
+                None | Some([]) => zeros,
+                Some(planes) => {
+                    let mut bits = zeros;
+                    unrolled!(bit in 8, if let Some(plane) = planes.get(bit * stride) {
+                        bits[bit] = *plane;
+                    });
+                    transpose_bits::<S>(bits)
+                }
+            };
+        }
+        crate::with_word!(width, W => self.zip::<{ size_of::<W>() }>(words));
+    }
+
+    #[inline(always)]
+    fn unzip<const BYTES: usize>(&mut self, words: &[u8]) {
+        let len = S::u8s::LEN;
+        let mut padded;
+        for (group, mut words) in words.chunks(len * BYTES).take(8).enumerate() {
+            if words.len() < len * BYTES {
+                padded = [0; MAX_GROUP_BYTES];
+                padded[..words.len()].copy_from_slice(words);
+                words = &padded;
+            }
+            let mut vectors = [S::u8s::splat(self.simd, 0); BYTES];
+            unrolled!(at in BYTES, vectors[at] = S::u8s::from_slice(self.simd, &words[at * len..][..len]));
+            for _ in 0..BYTES.ilog2() {
+                let before = vectors;
+                for pair in 0..BYTES / 2 {
+                    (vectors[pair], vectors[pair + BYTES / 2]) = before[2 * pair].deinterleave(before[2 * pair + 1]);
+                }
+            }
+            unrolled!(byte in BYTES, self.bytes[byte][group] = vectors[byte].bitcast());
         }
     }
-    for (vector, bytes) in vectors.iter().zip(words.chunks_exact_mut(S::u8s::LEN)) {
-        vector.store_slice(bytes);
+
+    #[inline(always)]
+    fn zip<const BYTES: usize>(&self, words: &mut [u8]) {
+        let len = S::u8s::LEN;
+        for (group, words) in words.chunks_mut(len * BYTES).take(8).enumerate() {
+            let mut vectors = [S::u8s::splat(self.simd, 0); BYTES];
+            unrolled!(byte in BYTES, vectors[byte] = self.bytes[byte][group].bitcast());
+            for _ in 0..BYTES.ilog2() {
+                let before = vectors;
+                for pair in 0..BYTES / 2 {
+                    (vectors[2 * pair], vectors[2 * pair + 1]) = before[pair].interleave(before[pair + BYTES / 2]);
+                }
+            }
+            if words.len() == len * BYTES {
+                unrolled!(at in BYTES, vectors[at].store_slice(&mut words[at * len..][..len]));
+            } else {
+                let mut padded = [0; MAX_GROUP_BYTES];
+                unrolled!(at in BYTES, vectors[at].store_slice(&mut padded[at * len..][..len]));
+                words.copy_from_slice(&padded[..words.len()]);
+            }
+        }
     }
 }
 
@@ -140,9 +117,15 @@ fn transpose_bits<S: Simd>(mut rows: [Plane<S>; 8]) -> [Plane<S>; 8] {
 /// Exchanges the high bits of each row with the low bits of the row `DISTANCE` further on.
 #[inline(always)]
 fn exchange_bits<S: Simd, const DISTANCE: usize>(rows: &mut [Plane<S>; 8], low_bits: u32) {
-    each_group!(|row| if row & DISTANCE == 0 {
-        let differing = ((rows[row] >> DISTANCE as u32) ^ rows[row | DISTANCE]) & low_bits;
-        rows[row | DISTANCE] ^= differing;
-        rows[row] ^= differing << DISTANCE as u32;
+    let shift = DISTANCE as u32;
+    unrolled!(row in 8, if row & DISTANCE == 0 {
+        let (upper, lower) = (rows[row], rows[row | DISTANCE]);
+        // AVX-512 selects bits in one instruction; without that, exchanging the difference is shorter.
+        (rows[row], rows[row | DISTANCE]) = if S::u8s::LEN == 64 {
+            ((upper & low_bits) | ((lower << shift) & !low_bits), ((upper >> shift) & low_bits) | (lower & !low_bits))
+        } else {
+            let differing = ((upper >> shift) ^ lower) & low_bits;
+            (upper ^ (differing << shift), lower ^ differing)
+        };
     });
 }
