@@ -43,7 +43,7 @@ def floating(bits, code):
 
 
 def decimal(bits, digits):
-    return signed(bits, 1 - 10**digits, 10**digits - 1, sql="'{}e-2'")
+    return signed(bits, 1 - 10**digits, 10**digits - 1, sql="({})::DECIMAL(18, 0) * 0.01")
 
 
 def timestamp(micros):
@@ -99,7 +99,7 @@ def test_every_type_at_every_dimension_count(con, name):
             ).fetchall()
             keys = [reference_key(curve, [cell for _, cell in point], bits) for point in points]
             assert found == [(key, key, True) for key in keys], (curve, dims)
-    with pytest.raises(Exception, match="limit of 128|pass 1 to 16"):
+    with pytest.raises(Exception, match=r"limit of 128|pass 1 to 16"):
         con.execute(f"SELECT hilbert_encode(NULL::{name}[{128 // bits + 1}])")
 
 

@@ -33,9 +33,14 @@ impl Coordinate {
 
     /// The type that DuckDB casts all of `types` to.
     pub fn common(factory: Factory, types: &[Type]) -> Result<Self> {
+        use TypeId::{Date, Timestamp, TimestampMs, TimestampNs, TimestampS, TimestampTz, TimestampTzNs};
         let mut typed: Vec<Type> = types.iter().filter(|of| of.id() != TypeId::Null).cloned().collect();
         typed.dedup();
         let names = || typed.iter().map(Type::to_string).collect::<Vec<_>>().join(" and ");
+        let has = |ids: &[TypeId]| typed.iter().any(|of| ids.contains(&of.id()));
+        if has(&[TimestampTz, TimestampTzNs]) && has(&[Date, TimestampS, TimestampMs, Timestamp, TimestampNs]) {
+            bail!("mixing {} would make keys depend on the time zone setting; convert with AT TIME ZONE", names());
+        }
         let common = match &typed[..] {
             [] => return Self::new(&factory.plain(TypeId::Integer)?),
             [only] => return Self::new(only),
@@ -44,10 +49,6 @@ impl Coordinate {
         let Ok(common) = common else {
             bail!("{} have no common coordinate type; cast them to one, or sort unlike types by lindel_key", names());
         };
-        let zoned = |of: &Type| matches!(of.id(), TypeId::TimestampTz | TypeId::TimestampTzNs);
-        if typed.iter().any(|of| zoned(of) != zoned(&common.of)) {
-            bail!("mixing {} would make keys depend on the time zone setting; convert with AT TIME ZONE", names());
-        }
         Ok(common)
     }
 

@@ -1,0 +1,1 @@
+"""Benchmarks: each script beside this file prints Markdown tables."""
