@@ -3,5 +3,6 @@
 #![deny(unsafe_code)]
 
 pub mod curve;
+pub mod geometry;
 pub mod host;
 mod sql;
