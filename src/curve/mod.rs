@@ -1,5 +1,6 @@
 //! Space-filling curves over columns of cells. Nothing here knows of DuckDB.
 
+pub mod cover;
 mod grid;
 mod instructions;
 mod kernel;
