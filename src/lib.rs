@@ -4,5 +4,6 @@
 
 pub mod curve;
 pub mod geometry;
+pub mod hex;
 pub mod host;
 mod sql;
