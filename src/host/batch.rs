@@ -60,6 +60,10 @@ impl<'a> Batch<'a> {
         (0..self.len).filter(move |&row| !nulls.contains(row))
     }
 
+    pub fn for_each_null(&self, visit: impl FnMut(usize)) {
+        self.nulls().rows().for_each(visit);
+    }
+
     /// The first row with a bad value, passing over NULL rows, whose bytes mean nothing. Fast when there is none.
     #[inline]
     pub fn find_bad<T: Copy>(&self, values: &[T], is_bad: impl Fn(T) -> bool + Copy) -> Option<usize> {

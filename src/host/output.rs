@@ -95,6 +95,12 @@ impl<'a> Output<'a> {
         unsafe { call!(duckdb_v2_vector_set_null(self.vector, (self.start + row) as u64)) }
     }
 
+    /// [`Self::set_null`] for all rows of a scalar's field at once.
+    pub fn set_nulls(&mut self, is_null: impl Fn(usize) -> bool) -> Result<()> {
+        // SAFETY: the same rows, and masking touches no values.
+        unsafe { Self::new(self.vector, self.start, self.len) }?.mask(&Nulls::from_fn(self.len, is_null))
+    }
+
     /// The fields of a STRUCT.
     pub fn fields<const N: usize>(self) -> Result<[Self; N]> {
         Ok(self.all_fields()?.try_into().ok().expect("the plan declared this many fields"))

@@ -103,7 +103,6 @@ impl<'a> Axis<'a> {
 
     /// The axis of a row that is not NULL.
     #[inline(always)]
-    #[allow(dead_code)]
     pub fn at(&self, row: usize) -> GridAxis {
         match self {
             Self::Shared(axis) => *axis,

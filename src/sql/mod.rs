@@ -5,9 +5,13 @@ mod bounds;
 mod coordinate;
 mod decode;
 mod encode;
+mod grid_ranges;
+mod hex;
 mod key;
 mod latlon;
 mod point;
+mod range_lists;
+mod ranges;
 
 use crate::curve::Curve;
 use crate::host::{Registry, Result};
@@ -18,6 +22,9 @@ pub fn register(registry: &Registry) -> Result<()> {
         decode::register(registry, curve)?;
         bounded::register(registry, curve)?;
         latlon::register(registry, curve)?;
+        ranges::register(registry, curve)?;
+        grid_ranges::register(registry, curve)?;
     }
+    hex::register(registry)?;
     Ok(())
 }

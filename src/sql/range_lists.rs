@@ -1,0 +1,55 @@
+//! What all range functions share: the budget, and a list of STRUCT(lo, hi) for each row.
+
+use std::fmt::Display;
+
+use crate::bail;
+use crate::curve::cover::{Budget, Covers, DEFAULT_MAX_RANGES};
+use crate::curve::{Width, Word};
+use crate::host::{Batch, Error, Factory, Output, Result, Signature, Type, TypeId};
+
+pub fn with_budget(signature: Signature) -> Signature {
+    signature.optional("max_ranges", TypeId::BigInt, DEFAULT_MAX_RANGES)
+}
+
+pub fn ranges_type(factory: Factory, key: Width) -> Result<Type> {
+    factory.list(&factory.record(&[("lo", TypeId::unsigned(key)), ("hi", TypeId::unsigned(key))])?)
+}
+
+/// Calls `add` for each row that is not NULL, so take the batch's other arguments first.
+pub fn write_ranges<K: Word>(
+    batch: &Batch,
+    budget_index: usize,
+    output: Output,
+    mut add: impl FnMut(usize, Budget, &mut Covers<K>) -> Result<()>,
+) -> Result<()> {
+    let budgets = batch.nullable_arg(budget_index)?;
+    let max_ranges = budgets.values::<i64>()?;
+    let (mut covers, mut lengths) = (Covers::default(), vec![0; batch.len()]);
+    for row in batch.live_rows() {
+        // No ranges would look like an empty box.
+        if budgets.is_null(row) {
+            bail!("max_ranges is NULL; pass 1 or more");
+        }
+        let start = covers.lo.len();
+        add(row, Budget::new(max_ranges[row])?, &mut covers)?;
+        lengths[row] = covers.lo.len() - start;
+    }
+    for (field, keys) in output.lists(&lengths)?.fields::<2>()?.into_iter().zip([covers.lo, covers.hi]) {
+        field.values()?.copy_from_slice(&keys);
+    }
+    Ok(())
+}
+
+pub fn inverted(axis: usize, min: impl Display, max: impl Display) -> Error {
+    Error::new(format_args!(
+        "the box is inverted: on axis {} the minimum {min} is above the maximum {max}; swap them",
+        axis + 1
+    ))
+}
+
+pub fn not_a_number(axis: usize) -> Error {
+    Error::new(format_args!(
+        "a corner of the box is NaN on axis {}; pass a number, or infinity for an open side",
+        axis + 1
+    ))
+}
