@@ -26,7 +26,8 @@ impl PartArgs {
                 (Part::Label | Part::Ulid, _) => bail!("{part} is {of}; pass a VARCHAR"),
                 // An instant is read as it is stored: a cast would bring in the time zone setting.
                 (Part::Time, id) if tick_nanos(id).is_some() => id,
-                (Part::Time, TypeId::Varchar) => TypeId::TimestampNs,
+                // A cast to a plain timestamp would drop an offset.
+                (Part::Time, TypeId::Varchar) => TypeId::TimestampTzNs,
                 (Part::Time, _) => bail!("{part} is {of}; pass a timestamp or a date"),
                 (_, id) if id.is_integer() => TypeId::HugeInt,
                 _ => bail!("{part} is {of}; pass an integer"),
