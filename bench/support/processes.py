@@ -10,6 +10,8 @@ from typing import Any
 
 from tools.versions import ROOT
 
+INSTRUCTION_SETS = ["avx512", "avx2", "sse4.2", "baseline"]
+
 
 def cargo_bench(name: str, *arguments: str) -> list[list[str]]:
     """The tab-separated lines that a [[bench]] target prints."""
@@ -44,6 +46,12 @@ def spatial_seconds(setup: Sequence[str], queries: Mapping[str, str]) -> dict[st
     """Times queries on one thread of DuckDB 1.5.5 with its spatial extension."""
     seconds: dict[str, float] | None = ask_peer("spatial", {"setup": setup, "queries": queries})
     return seconds
+
+
+def own_seconds(database: str, queries: Mapping[str, str], instruction_set: str, rounds: int = 5) -> dict[str, float]:
+    """Times queries on one thread with one instruction set. A CPU that lacks it runs its best instead."""
+    request = {"database": database, "queries": queries, "rounds": rounds}
+    return dict(ask("bench.support.own_queries", request, LINDEL_SIMD=instruction_set))
 
 
 def isolated(statements: Sequence[str], **settings: str | int) -> tuple[float, float, list[list[Any]]]:
