@@ -54,7 +54,8 @@ impl Case<'_> {
         encode: impl Fn(&[C; D]) -> K,
         decode: impl Fn(K) -> [C; D],
     ) {
-        let mut points: Vec<[C; D]> = (0..self.len()).map(|row| std::array::from_fn(|axis| self.cell(axis, row))).collect();
+        let mut points: Vec<[C; D]> =
+            (0..self.len()).map(|row| std::array::from_fn(|axis| self.cell(axis, row))).collect();
         let mut keys = vec![K::default(); self.len()];
         let encode = self.best_nanoseconds(|| {
             black_box(&mut keys).iter_mut().zip(&points).for_each(|(key, point)| *key = encode(point));

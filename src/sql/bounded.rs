@@ -1,11 +1,13 @@
 //! `*_encode_bounded` and `*_decode_bounded`: keys of the cells of a grid between given bounds.
 
+use std::borrow::Cow;
+
 use super::bounds::Bounds;
 use super::key::{KeyArg, key_type, write_keys};
 use super::point::PointArg;
 use crate::curve::{Curve, Kernel, Shape};
-use crate::host::{Bind, Plan, Registry, Result, Signature, TypeId};
-use crate::{bail, with_word};
+use crate::host::{Batch, Bind, Plan, Registry, Result, Signature, TypeId};
+use crate::{bail, geometry, with_word};
 
 pub fn register(registry: &Registry, curve: Curve) -> Result<()> {
     let (name, title) = (format!("{}_encode_bounded", curve.name()), curve.title());
@@ -54,9 +56,13 @@ pub fn register(registry: &Registry, curve: Curve) -> Result<()> {
 fn plan_encode(bind: &Bind, kernel: Kernel, bounds: Bounds) -> Result<Plan> {
     let shape = kernel.shape();
     let double = bind.factory.plain(TypeId::Double)?;
+    let is_geometry = bind.types[0].id() == TypeId::Geometry;
     Ok(Plan::new(key_type(bind.factory, shape)?, move |batch, output| {
-        let coordinates =
-            batch.arg(0)?.parts(shape.dims(), &double)?.iter().map(|part| part.values()).collect::<Result<Vec<_>>>()?;
+        let coordinates = if is_geometry {
+            box_centres(batch)?.map(Cow::Owned).into()
+        } else {
+            batch.arg(0)?.parts(shape.dims(), &double)?.iter().map(|part| part.values()).collect::<Result<Vec<_>>>()?
+        };
         let axes = bounds.axes(batch, shape)?;
         if let Some(axis) = coordinates.iter().position(|values| batch.find_bad(values, f64::is_nan).is_some()) {
             bail!(
@@ -70,6 +76,20 @@ fn plan_encode(bind: &Bind, kernel: Kernel, bounds: Bounds) -> Result<Plan> {
             write_keys(kernel, &cells, output)
         })
     }))
+}
+
+/// The x and y of each geometry's centre; an empty geometry makes its row NULL.
+fn box_centres(batch: &Batch) -> Result<[Vec<f64>; 2]> {
+    let geometries = batch.arg(0)?;
+    let (mut xs, mut ys) = (vec![0.0; batch.len()], vec![0.0; batch.len()]);
+    for (row, (x, y)) in xs.iter_mut().zip(&mut ys).enumerate() {
+        let Some(wkb) = geometries.bytes(row) else { continue };
+        match geometry::bbox(wkb)? {
+            Some(bbox) => [*x, *y] = bbox.centre().into(),
+            None => batch.set_null(row),
+        }
+    }
+    Ok([xs, ys])
 }
 
 fn plan_decode(bind: &Bind, curve: Curve) -> Result<Plan> {

@@ -65,6 +65,7 @@ impl<S: Simd> Transposer<S> {
         let len = S::u8s::LEN;
         let mut padded;
         for (group, mut words) in words.chunks(len * BYTES).take(8).enumerate() {
+            prefetch_next_block::<S, BYTES>(self.simd, words);
             if words.len() < len * BYTES {
                 padded = [0; MAX_GROUP_BYTES];
                 padded[..words.len()].copy_from_slice(words);
@@ -86,6 +87,7 @@ impl<S: Simd> Transposer<S> {
     fn zip<const BYTES: usize>(&self, words: &mut [u8]) {
         let len = S::u8s::LEN;
         for (group, words) in words.chunks_mut(len * BYTES).take(8).enumerate() {
+            prefetch_next_block::<S, BYTES>(self.simd, words);
             let mut vectors = [S::u8s::splat(self.simd, 0); BYTES];
             unrolled!(byte in BYTES, vectors[byte] = self.bytes[byte][group].bitcast());
             for _ in 0..BYTES.ilog2() {
@@ -101,6 +103,25 @@ impl<S: Simd> Transposer<S> {
                 unrolled!(at in BYTES, vectors[at].store_slice(&mut padded[at * len..][..len]));
                 words.copy_from_slice(&padded[..words.len()]);
             }
+        }
+    }
+}
+
+/// Memory is touched in bursts, between which the CPU's own prefetcher would idle.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables, clippy::extra_unused_type_parameters))]
+fn prefetch_next_block<S: Simd, const BYTES: usize>(simd: S, group: &[u8]) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(sse2) = simd.level().as_sse2() {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        fearless_simd::kernel!(
+            #[inline(always)]
+            fn prefetch(_sse2: Sse2, address: *const u8) {
+                _mm_prefetch::<_MM_HINT_T0>(address.cast());
+            }
+        );
+        for line in 0..(S::u8s::LEN * BYTES).div_ceil(64) {
+            prefetch(sse2, group.as_ptr().wrapping_add(block_len::<S>() * BYTES + line * 64));
         }
     }
 }
