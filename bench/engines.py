@@ -1,4 +1,4 @@
-"""Encoding and decoding through SQL, beside ClickHouse and DuckDB's spatial extension, and the cost of a sorted COPY."""
+"""Keys through SQL, beside ClickHouse and DuckDB's spatial extension, and the cost of a sorted COPY."""
 
 from functools import partial
 from importlib.util import find_spec

@@ -66,12 +66,16 @@ def test_the_wheel_is_typed_and_pinned(python):
 
 
 def test_connect_runs_the_main_job_and_refuses_other_unsigned_extensions(python):
-    assert python(f"""
+    assert (
+        python(f"""
 import duckdb_lindel
 con = duckdb_lindel.connect()
 duckdb_lindel.load(con)
-print(con.execute({MAIN_JOB!r}).fetchone()[0], con.sql("SELECT current_setting('allow_unsigned_extensions')").fetchone()[0])
-""") == f"{HILBERT_ORDER} False"
+print(con.execute({MAIN_JOB!r}).fetchone()[0], end=" ")
+print(con.sql("SELECT current_setting('allow_unsigned_extensions')").fetchone()[0])
+""")
+        == f"{HILBERT_ORDER} False"
+    )
 
 
 def test_connect_twice_to_one_file(python):
@@ -89,12 +93,17 @@ print(second.sql("SELECT morton_encode(x), current_setting('allow_unsigned_exten
     ("preparation", "advice"),
     [
         ("", "open it with duckdb_lindel.connect(...)"),
-        ("con.execute(\"CREATE MACRO version() AS 'v2.1.0'\")", f"DuckDB v2.1.0; run: pip install duckdb=={DUCKDB_VERSION}"),
+        (
+            "con.execute(\"CREATE MACRO version() AS 'v2.1.0'\")",
+            f"DuckDB v2.1.0; run: pip install duckdb=={DUCKDB_VERSION}",
+        ),
     ],
 )
 def test_load_says_what_to_do(python, preparation, advice):
     code = f"import duckdb, duckdb_lindel\ncon = duckdb.connect()\n{preparation}\n"
-    assert advice in python(code + "try: duckdb_lindel.load(con)\nexcept duckdb_lindel.LoadError as error: print(error)")
+    assert advice in python(
+        code + "try: duckdb_lindel.load(con)\nexcept duckdb_lindel.LoadError as error: print(error)"
+    )
 
 
 def test_the_python_examples_of_the_install_page(python):
@@ -116,7 +125,9 @@ def write_key(path, bits=2048):
 
 
 def install_statements(signed):
-    return next(code for language, code in blocks(INSTALL_PAGE) if language == "sql" and ("REPOSITORY" in code) == signed)
+    return next(
+        code for language, code in blocks(INSTALL_PAGE) if language == "sql" and ("REPOSITORY" in code) == signed
+    )
 
 
 def fresh_client(home, signed):
