@@ -2,6 +2,7 @@
 
 #![deny(unsafe_code)]
 
+pub mod cluster;
 pub mod curve;
 pub mod geometry;
 pub mod hex;

@@ -72,6 +72,11 @@ impl Type {
         (0..self.member_count()?).map(field).collect()
     }
 
+    /// The labels of an ENUM.
+    pub fn labels(&self) -> Result<Vec<String>> {
+        (0..self.member_count()?).map(|index| Ok(self.parameter(index)?.1.to_string())).collect()
+    }
+
     /// A DECIMAL's digits in all, and after the point.
     pub fn decimal_digits(&self) -> Result<(u32, u32)> {
         Ok((self.parameter(0)?.1.integer()? as u32, self.parameter(1)?.1.integer()? as u32))

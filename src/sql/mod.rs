@@ -2,6 +2,7 @@
 
 mod bounded;
 mod bounds;
+mod cluster;
 mod coordinate;
 mod decode;
 mod encode;
@@ -9,6 +10,7 @@ mod grid_ranges;
 mod hex;
 mod key;
 mod latlon;
+mod names;
 mod point;
 mod range_lists;
 mod ranges;
@@ -26,5 +28,6 @@ pub fn register(registry: &Registry) -> Result<()> {
         grid_ranges::register(registry, curve)?;
     }
     hex::register(registry)?;
+    cluster::register(registry)?;
     Ok(())
 }

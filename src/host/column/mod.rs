@@ -112,6 +112,10 @@ impl<'a> Column<'a> {
         self.nulls.contains(row)
     }
 
+    pub fn null_rows(&self) -> impl Iterator<Item = usize> {
+        self.nulls.rows()
+    }
+
     /// The stored bits of each row; those of a NULL row are arbitrary. `T` has the size of the type's storage.
     pub fn values<T: Pod>(&self) -> Result<Cow<'a, [T]>> {
         assert_eq!(self.of.width()?.map(|width| width.bytes()), Some(size_of::<T>()));
@@ -146,6 +150,13 @@ impl<'a> Column<'a> {
             let start = if len <= INLINE_BYTES { entry.inlined.inlined.as_ptr() } else { entry.pointer.ptr };
             Some(std::slice::from_raw_parts(start.cast(), len))
         }
+    }
+
+    /// The bytes that all rows point at, if they do.
+    pub fn shared_bytes(&self) -> Option<&'a [u8]> {
+        let first = self.bytes(0)?;
+        let is_first = |row| self.bytes(row).is_some_and(|bytes| std::ptr::eq(bytes, first));
+        (self.is_constant() && !self.has_nulls() || (1..self.len).all(is_first)).then_some(first)
     }
 
     /// One row as a value: slow, for error messages and the like.

@@ -1,0 +1,141 @@
+"""How many row groups filters read after each way of ordering a table, against Hilbert over min/max bounds."""
+
+from collections.abc import Callable, Sequence
+
+import duckdb
+import numpy as np
+
+from bench.support.filters import Boxes, Columns, Groups, Indices, geometric_mean
+from bench.support.tables import ratio, table
+from tools import datasets
+from tools.extension import connect
+
+GROUP_ROWS = 2048
+MAIN = [
+    ("cities", "lon, lat, population"),
+    ("flights", "scheduled, dep_delay"),
+    ("flights", "scheduled, dep_delay, distance"),
+    ("flights", "scheduled, dep_delay, distance, origin"),
+    ("flights", "carrier, dest, scheduled"),
+]
+PLACES = [("cities", "lon, lat")]
+# No constant in lindel was chosen with these in view.
+UNSEEN = [
+    ("flights", "arr_delay, distance, flight"),
+    ("flights", "dest, dep_delay"),
+    ("cities", "country, lat, population"),
+    ("cities", "id, population"),
+    ("orders", "placed, amount"),
+    ("orders", "placed, amount, shop"),
+    ("orders", "amount, weight, items, placed"),
+]
+# A growing business with a few large shops; amounts and weights are log-normal and correlated, and some are NULL.
+ORDERS = """
+CREATE MACRO uniform(i, salt) AS (hash(hash(i) + salt::HUGEINT) % 1000000 + 0.5) / 1000000;
+CREATE MACRO normal(i, salt) AS sqrt(-2 * ln(uniform(i, salt))) * cos(2 * pi() * uniform(i, salt + 1));
+CREATE TABLE orders AS SELECT
+    TIMESTAMP '2020-01-01' + to_seconds((1.5e8 * cbrt(uniform(i, 1)))::BIGINT) AS placed,
+    round(exp(3 + 1.2 * normal(i, 2)), 2) AS amount,
+    if(uniform(i, 4) < 0.05, NULL, exp(normal(i, 2) + normal(i, 5))) AS weight,
+    1 - floor(3 * ln(uniform(i, 7))) AS items,
+    'shop ' || floor(300 ** uniform(i, 8))::INTEGER AS shop
+FROM range(500000) t(i)
+"""
+# Rows planned for a group, and rows written to one.
+OTHER_SIZES = [(2048, 2055), (2048, 4096), (4096, 2048), (4096, 6144), (6144, 4096), (122_880, 2048)]
+LAYOUTS = ["`lindel_key`", "`lindel_cluster`", "`lindel_tile`", "Morton", "Lexicographic"]
+
+
+class Case:
+    """One set of columns, with its filters and its layouts."""
+
+    def __init__(self, con: duckdb.DuckDBPyConnection, source: str, names: str) -> None:
+        self.con, self.names, self.title = con, names, f"{source}: {names}"
+        con.execute(f"CREATE OR REPLACE TABLE data AS SELECT rowid AS row, {names} FROM {source}")
+        con.execute(f"SET VARIABLE model = (SELECT lindel_fit({names}) FROM data)")
+        self.columns = Columns(con, "data", names.split(", "))
+        self.boxes = self.columns.boxes()
+        hilbert = self.bounded("hilbert")
+        self.baseline = self.in_groups(hilbert)
+        orders = [
+            self.rows(f"data ORDER BY lindel_key(getvariable('model'), {names}), row"),
+            self.clustered(GROUP_ROWS),
+        ]
+        others = [self.bounded("morton"), self.rows(f"data ORDER BY {names}, row")]
+        self.layouts = [*map(self.in_groups, orders), self.tiled(), *map(self.in_groups, others)]
+        self.other_sizes = [
+            self.in_groups(hilbert, written).read(self.boxes)
+            / self.in_groups(self.clustered(planned), written).read(self.boxes)
+            for planned, written in OTHER_SIZES
+        ]
+
+    def rows(self, source: str) -> Indices:
+        return np.asarray(self.con.sql(f"SELECT row FROM {source}").fetchnumpy()["row"])
+
+    def bounded(self, curve: str) -> Indices:
+        """A NULL counts as the minimum, which serves this order better than a NULL key would."""
+        low, high = (extreme(self.columns.values, axis=1).tolist() for extreme in (np.nanmin, np.nanmax))
+        point = ", ".join(f"coalesce({name}, {least})" for name, least in zip(self.names.split(", "), low, strict=True))
+        return self.rows(f"numbers ORDER BY {curve}_encode_bounded([{point}], {low}, {high}, 16), row")
+
+    def clustered(self, group_rows: int) -> Indices:
+        return self.rows(f"lindel_cluster('data', {self.names.split(', ')}, {group_rows})")
+
+    def in_groups(self, order: Indices, group_rows: int = GROUP_ROWS) -> Groups:
+        starts = np.arange(0, len(order), group_rows)
+        return self.columns.groups(order, starts, np.ones(len(starts)))
+
+    def tiled(self) -> Groups:
+        """As many tiles as the others have groups, each charged by its rows."""
+        query = f"SELECT lindel_tile(getvariable('model'), {len(self.baseline.cost)}, {self.names}) AS tile FROM data"
+        tiles = np.asarray(self.con.sql(query).fetchnumpy()["tile"])
+        order = np.argsort(tiles)
+        _, starts, rows = np.unique(tiles[order], return_index=True, return_counts=True)
+        return self.columns.groups(order, starts, rows / GROUP_ROWS)
+
+    def gains(self, filters: Sequence[Boxes]) -> list[float]:
+        return [self.baseline.read(filters) / layout.read(filters) for layout in self.layouts]
+
+
+def mean(cases: Sequence[Case], gains: Callable[[Case], list[float]]) -> list[str]:
+    return [ratio(geometric_mean(column)) for column in zip(*map(gains, cases), strict=True)]
+
+
+def box_gains(case: Case) -> list[float]:
+    return case.gains(case.boxes)
+
+
+def main() -> None:
+    con = connect(threads=1)
+    for name in datasets.NAMES:
+        datasets.load(con, name)
+    con.execute(ORDERS)
+    mixed, places, unseen = ([Case(con, *spec) for spec in specs] for specs in (MAIN, PLACES, UNSEEN))
+    suites = {"Mixed columns": mixed, "Longitude and latitude": places, "Unseen columns": unseen}
+    cases = [*mixed, *places, *unseen]
+
+    table("layouts", ["Columns", *LAYOUTS], ([name, *mean(suite, box_gains)] for name, suite in suites.items()))
+    table(
+        "layouts-by-columns",
+        ["Columns", "Groups", "Baseline reads", *LAYOUTS],
+        ([c.title, len(c.baseline.cost), c.baseline.read(c.boxes), *mean([c], box_gains)] for c in cases),
+    )
+    table(
+        "layouts-other-filters",
+        ["Filter", *LAYOUTS],
+        [
+            ["One column equals a value", *mean(cases, lambda case: case.gains(case.columns.one_column()))],
+            ["The top 0.1% of one column", *mean(cases, lambda case: case.gains(case.columns.top()))],
+        ],
+    )
+    worst = [ratio(min(column)) for column in zip(*(case.other_sizes for case in cases), strict=True)]
+    by_suite = [mean(suite, lambda case: case.other_sizes) for suite in suites.values()]
+    table(
+        "layouts-other-sizes",
+        ["Planned", "Written", *suites, "Worst set"],
+        ([*sizes, *gains] for sizes, *gains in zip(OTHER_SIZES, *by_suite, worst, strict=True)),
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+//! Where each coarse position of an axis lies by rank and by value: the two ways in which a filter can be narrow.
+
+use super::model::Model;
+use super::scale::Scale;
+
+const CELLS: usize = 1 << u16::BITS;
+/// All ranks span this much, and so do the values from the 1st to the 99th percentile.
+const UNIT: f64 = (1 << 20) as f64;
+/// How far from the median an outlier may lie.
+const MAX_OFFSET: f64 = 256.0 * UNIT;
+
+pub const BY_RANK: usize = 0;
+/// By rank, then by value.
+pub type Reading = [i32; 2];
+
+pub struct Gauge {
+    /// For each coarse position; both parts ascend.
+    pub readings: Vec<Reading>,
+    pub is_label: bool,
+}
+
+impl Gauge {
+    pub fn all(model: &Model) -> Vec<Self> {
+        model.scales.iter().zip(&model.sample).map(|(scale, sample)| Self::new(scale, sample)).collect()
+    }
+
+    fn new(scale: &Scale, sample: &[u16]) -> Self {
+        let mut below = vec![0u32; CELLS + 1];
+        sample.iter().for_each(|&cell| below[usize::from(cell) + 1] += 1);
+        (1..=CELLS).for_each(|cell| below[cell] += below[cell - 1]);
+        let per_row = UNIT / 2.0 / sample.len().max(1) as f64;
+        let rank = |ends: &[u32]| [(f64::from(ends[0] + ends[1]) * per_row) as i32; 2];
+        let mut readings: Vec<Reading> = below.windows(2).map(rank).collect();
+        let offsets = scale.knot_offsets();
+        if let Some(offsets) = &offsets {
+            read_values(&cell_offsets(&scale.positions, offsets), &below, &mut readings);
+        }
+        Self { readings, is_label: offsets.is_none() }
+    }
+}
+
+/// The offset of the value at the middle of each coarse position, up to the last finite knot.
+fn cell_offsets(positions: &[u32], offsets: &[f64]) -> Vec<f64> {
+    let mut cells = Vec::with_capacity(CELLS);
+    let finite = positions.iter().zip(offsets).filter(|(_, offset)| offset.is_finite());
+    let mut previous = None;
+    for (&end, &high) in finite {
+        let (start, low) = previous.replace((end, high)).unwrap_or((0, high));
+        let middles = (cells.len() as u64..).map(|cell| cell << 16 | 1 << 15).take_while(|&middle| middle < end.into());
+        let share = |middle: u64| (middle - u64::from(start)) as f64 / f64::from(end - start);
+        cells.extend(middles.map(|middle| (low + (high - low) * share(middle)).min(high)));
+    }
+    cells
+}
+
+/// Leaves the ranks in place if the values have no spread. NaN and NULL count as the greatest value sampled.
+fn read_values(offsets: &[f64], below: &[u32], readings: &mut [Reading]) {
+    let Some(last) = below[offsets.len()].checked_sub(1) else { return };
+    let percentile = |percent: u32| offsets[below.partition_point(|&rows| rows <= last * percent / 100) - 1];
+    let (median, greatest, spread) = (percentile(50), percentile(100), percentile(99) - percentile(1));
+    if spread > 0.0 && spread.is_finite() {
+        for (cell, [_, value]) in readings.iter_mut().enumerate() {
+            let offset = offsets.get(cell).map_or(greatest, |offset| offset.min(greatest));
+            *value = ((offset - median) / spread * UNIT).clamp(-MAX_OFFSET, MAX_OFFSET) as i32;
+        }
+    }
+}

@@ -1,0 +1,27 @@
+//! Clusters rows by columns of any type. Nothing here knows of DuckDB.
+//!
+//! A [`Sample`] of the rows becomes a [`Model`], whose scales turn values into positions. From positions come Hilbert
+//! keys, [`Tiles`], and a [`Layout`] that is cut exactly at the edges of row groups.
+//!
+//! Users store models, so everything from a model's bytes to its keys and tiles is frozen, and uses only integers and
+//! floating-point operations that IEEE 754 rounds exactly. How a model is learnt, and the layout, may improve.
+
+mod format;
+mod gauge;
+mod layout;
+mod model;
+mod sample;
+mod scale;
+mod survey;
+#[cfg(test)]
+mod tests;
+mod tiles;
+mod tree;
+mod values;
+
+pub use format::{FormatError, checksum_of};
+pub use layout::{GroupSize, GroupSizeError, Layout, Planner};
+pub use model::{MAX_COLUMNS, MismatchError, Model};
+pub use sample::{Lottery, Sample};
+pub use tiles::{MAX_TILES, TileCount, TileCountError, Tiles};
+pub use values::{AxisType, Data, Float, Kind, Values};

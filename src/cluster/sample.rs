@@ -1,0 +1,106 @@
+//! A uniform sample of rows in bounded memory: each row draws a ticket, and the lowest tickets stay.
+
+use std::collections::HashMap;
+
+use bytemuck::cast_slice;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use super::values::{AxisType, Data, Values, retain};
+
+const MAX_ROWS: usize = 1 << 16;
+/// Leaves a fifth of a model to its scales.
+const MAX_CELLS: usize = 6 * MAX_ROWS;
+const MAX_REMEMBERED_BATCHES: usize = 1 << 18;
+
+/// Draws tickets from the contents of a batch, so that the sample does not depend on which thread saw which batch.
+#[derive(Default)]
+pub struct Lottery {
+    /// Equal batches must draw different tickets, or the copies of a row would all stay or all go.
+    repeats: HashMap<u64, u64>,
+    /// Keeps that true once `repeats` has been emptied.
+    round: u64,
+}
+
+impl Lottery {
+    pub fn fingerprint(axes: &[Values]) -> u64 {
+        let mix = |hash, bytes: &[u8]| xxh3_64_with_seed(bytes, hash);
+        axes.iter().fold(0, |hash, values| match &values.data {
+            Data::Integer(values) => mix(hash, cast_slice(values)),
+            Data::Float(values) => mix(hash, cast_slice(values)),
+            Data::Wide(values) => mix(hash, cast_slice(values)),
+            Data::Text(values) => mix(hash, cast_slice(&values.iter().map(|text| xxh3_64(text)).collect::<Vec<_>>())),
+        })
+    }
+
+    /// A ticket for each row of the batch with this fingerprint.
+    pub fn draw(&mut self, fingerprint: u64) -> impl Iterator<Item = u64> + use<> {
+        if self.repeats.len() == MAX_REMEMBERED_BATCHES {
+            self.repeats.clear();
+            self.round += 1;
+        }
+        let repeats = self.repeats.entry(fingerprint).or_default();
+        *repeats += 1;
+        let mut rng = fastrand::Rng::with_seed(xxh3_64_with_seed(cast_slice(&[*repeats, self.round]), fingerprint));
+        std::iter::repeat_with(move || rng.u64(..))
+    }
+}
+
+#[derive(Clone)]
+pub struct Sample {
+    tickets: Vec<u64>,
+    /// No ticket above this can stay.
+    limit: u64,
+    axes: Vec<Values<'static>>,
+}
+
+impl Sample {
+    pub fn new(types: &[AxisType]) -> Self {
+        let axes = types.iter().map(|of| Values::all_null(of.kind, 0)).collect();
+        Self { tickets: Vec::new(), limit: u64::MAX, axes }
+    }
+
+    #[inline(always)]
+    pub fn offer(&mut self, axes: &[Values], row: usize, ticket: u64) {
+        if ticket <= self.limit {
+            self.admit(axes, row, ticket);
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        other.tickets.iter().enumerate().for_each(|(row, &ticket)| self.offer(&other.axes, row, ticket));
+    }
+
+    pub(super) fn into_axes(mut self) -> Vec<Values<'static>> {
+        self.trim();
+        self.axes
+    }
+
+    fn capacity(&self) -> usize {
+        MAX_ROWS.min(MAX_CELLS / self.axes.len())
+    }
+
+    fn admit(&mut self, axes: &[Values], row: usize, ticket: u64) {
+        self.tickets.push(ticket);
+        self.axes.iter_mut().zip(axes).for_each(|(kept, values)| kept.push(values, row));
+        // Trimming passes over every row, so it waits until half of them can go.
+        if self.tickets.len() * self.axes.len() >= 2 * MAX_CELLS || self.tickets.len() >= 2 * MAX_ROWS {
+            self.trim();
+        }
+    }
+
+    fn trim(&mut self) {
+        let capacity = self.capacity();
+        if self.tickets.len() <= capacity {
+            return;
+        }
+        self.limit = *self.tickets.clone().select_nth_unstable(capacity - 1).1;
+        // Half of the rows stay, at random, so a branch would be mispredicted all the time.
+        let (mut rows, mut kept) = (vec![0; self.tickets.len()], 0);
+        for (row, &ticket) in self.tickets.iter().enumerate() {
+            rows[kept] = row;
+            kept += usize::from(ticket <= self.limit);
+        }
+        retain(&mut self.tickets, &rows[..capacity]);
+        self.axes.iter_mut().for_each(|values| values.retain(&rows[..capacity]));
+    }
+}

@@ -1,0 +1,79 @@
+//! Searches for many words among the same sorted words.
+
+use fearless_simd::{dispatch, prelude::*, u64x8};
+
+use crate::curve::InstructionSet;
+
+/// One vector comparison.
+const FAN_OUT: usize = 8;
+
+#[derive(Clone, Copy, Debug)]
+#[repr(align(64))]
+struct Node([u64; FAN_OUT]);
+
+/// The last level holds all words, and each level above it the first word of every node below.
+#[derive(Debug, Default)]
+pub struct SearchTree {
+    levels: Vec<Vec<Node>>,
+    last: u32,
+}
+
+impl SearchTree {
+    /// `words` ascend, and there is at least one.
+    pub fn new(words: &[u64]) -> Self {
+        let (mut levels, mut level) = (Vec::new(), words.to_vec());
+        while level.len() > 1 {
+            let nodes =
+                level.chunks(FAN_OUT).map(|words| Node(std::array::from_fn(|at| *words.get(at).unwrap_or(&u64::MAX))));
+            levels.insert(0, nodes.collect());
+            level = level.into_iter().step_by(FAN_OUT).collect();
+        }
+        // The first word stands for everything below it too.
+        levels.iter_mut().for_each(|nodes: &mut Vec<Node>| nodes[0].0[0] = 0);
+        Self { levels, last: words.len() as u32 - 1 }
+    }
+
+    /// For each value, the index of the last word at or below it, or 0 if there is none.
+    pub fn search(&self, instructions: InstructionSet, values: &[u64]) -> Vec<u32> {
+        let mut found = vec![0u32; values.len()];
+        // A level at a time, so that no step waits for the one before.
+        for nodes in &self.levels {
+            dispatch!(instructions.level(), simd => step_down(simd, nodes, values, &mut found));
+        }
+        found.iter_mut().for_each(|found| *found = self.last.min(*found));
+        found
+    }
+}
+
+#[inline(always)]
+fn step_down<S: Simd>(simd: S, nodes: &[Node], values: &[u64], found: &mut [u32]) {
+    let last = nodes.len() - 1;
+    for (found, &value) in found.iter_mut().zip(values) {
+        // The greatest value passes the padding too.
+        let node = (*found as usize).min(last);
+        let passed = u64x8::simd_from(simd, nodes[node].0).simd_le(u64x8::splat(simd, value)).to_bitmask().count_ones();
+        *found = (node * FAN_OUT) as u32 + passed - 1;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_instruction_set_finds_what_a_plain_count_does() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for len in (1..80).chain([511, 512, 513, 2000]) {
+            // Wrapping puts words at both ends of the range, many of them equal.
+            let mut word = |_| rng.u64(..len).wrapping_sub(len / 2);
+            let (mut words, values): (Vec<u64>, Vec<u64>) =
+                ((0..len).map(&mut word).collect(), (0..200).map(word).collect());
+            words.sort_unstable();
+            let last_below = |value| words.iter().filter(|&word| word <= value).count().saturating_sub(1) as u32;
+            let expected: Vec<u32> = values.iter().map(last_below).collect();
+            for instructions in InstructionSet::available() {
+                assert_eq!(SearchTree::new(&words).search(instructions, &values), expected);
+            }
+        }
+    }
+}

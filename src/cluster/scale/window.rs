@@ -1,0 +1,67 @@
+//! Gives each value a head: 64 bits that never descend as values ascend, and that tell most knots apart.
+//!
+//! Heads only speed up the search for a knot. They change no position.
+
+use std::borrow::Cow;
+use std::cmp::Ordering;
+
+use super::text::{shared_len, word};
+use crate::cluster::Data;
+
+/// A window on wide numbers is this many bits wider than the bulk of them needs.
+const HEADROOM_BITS: u32 = 16;
+
+#[derive(Debug, Default)]
+pub struct Window {
+    /// What the bulk of the strings start with.
+    stem: Vec<u8>,
+    /// The wide number whose head is 0, and how many low bits are dropped.
+    origin: u128,
+    shift: u32,
+}
+
+impl Window {
+    pub fn around(knots: &Data, positions: &[u32]) -> Self {
+        let last = positions.len() - 1;
+        let margin = positions[last] / 32;
+        let low = positions.partition_point(|&position| position < margin).min(last);
+        let high = positions.partition_point(|&position| position <= margin * 31).saturating_sub(1).max(low);
+        match knots {
+            Data::Integer(_) | Data::Float(_) => Self::default(),
+            Data::Wide(knots) => {
+                let spread_bits = u128::BITS - (knots[high] - knots[low]).leading_zeros();
+                let shift = (spread_bits + HEADROOM_BITS).clamp(u64::BITS, u128::BITS) - u64::BITS;
+                Self {
+                    origin: knots[low].saturating_sub(1 << (63 + shift)).min(u128::MAX << 1 << (63 + shift)),
+                    shift,
+                    ..Self::default()
+                }
+            }
+            Data::Text(knots) => {
+                Self { stem: knots[low][..shared_len(&knots[low], &knots[high])].to_vec(), ..Self::default() }
+            }
+        }
+    }
+
+    pub fn heads<'a>(&self, data: &'a Data) -> Cow<'a, [u64]> {
+        let wide_head =
+            |value: &u128| u64::try_from(value.saturating_sub(self.origin) >> self.shift).unwrap_or(u64::MAX);
+        match data {
+            Data::Integer(values) => values.into(),
+            Data::Float(values) => bytemuck::cast_slice(values).into(),
+            Data::Wide(values) => values.iter().map(wide_head).collect(),
+            Data::Text(values) if self.stem.is_empty() => values.iter().map(|text| word(text)).collect(),
+            Data::Text(values) => values.iter().map(|text| self.head_after_stem(text)).collect(),
+        }
+    }
+
+    #[inline(always)]
+    fn head_after_stem(&self, text: &[u8]) -> u64 {
+        let (start, rest) = text.split_at(self.stem.len().min(text.len()));
+        match super::text::compare(start, &self.stem) {
+            Ordering::Less => 0,
+            Ordering::Equal => word(rest),
+            Ordering::Greater => u64::MAX,
+        }
+    }
+}
