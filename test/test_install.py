@@ -72,7 +72,7 @@ import duckdb_lindel
 con = duckdb_lindel.connect()
 duckdb_lindel.load(con)
 print(con.execute({MAIN_JOB!r}).fetchone()[0], end=" ")
-print(con.sql("SELECT current_setting('allow_unsigned_extensions')").fetchone()[0])
+print(con.execute("SELECT current_setting('allow_unsigned_extensions')").fetchone()[0])
 """)
         == f"{HILBERT_ORDER} False"
     )
@@ -130,10 +130,10 @@ def install_statements(signed):
     )
 
 
-def fresh_client(home, signed):
-    con = duckdb.connect(config={"allow_unsigned_extensions": not signed, "autoinstall_known_extensions": False})
-    con.execute("SET home_directory = ?", [str(home)])
-    return con
+def fresh_client(monkeypatch, home, signed):
+    """DuckDB keeps installed extensions and trusted keys under the home directory."""
+    monkeypatch.setenv("HOME", str(home))
+    return duckdb.connect(config={"allow_unsigned_extensions": not signed, "autoinstall_known_extensions": False})
 
 
 @pytest.mark.parametrize("signed", [False, True])
@@ -142,10 +142,12 @@ def test_a_repository_serves_the_shell_and_other_clients(signed, tmp_path, monke
     repository.lay_out(tmp_path / "build" / "repository", write_key(tmp_path / "key.pem") if signed else None)
     for home in ("shell", "client"):
         (tmp_path / home).mkdir()
-    sql = f"SET home_directory = 'shell'; {install_statements(signed)} {MAIN_JOB}"
+    sql = f"{install_statements(signed)} {MAIN_JOB}"
     flags = ["-csv", "-noheader", "-bail"] + ["-unsigned"] * (not signed)
-    assert run(SCRIPTS / "duckdb", *flags, "-c", sql, cwd=tmp_path).splitlines()[-1] == HILBERT_ORDER
-    con = fresh_client(tmp_path / "client", signed)
+    assert run(SCRIPTS / "duckdb", *flags, "-c", sql, cwd=tmp_path, HOME=str(tmp_path / "shell")).endswith(
+        HILBERT_ORDER + "\n"
+    )
+    con = fresh_client(monkeypatch, tmp_path / "client", signed)
     run_sql(con, install_statements(signed))
     assert con.execute(MAIN_JOB).fetchall() == [(HILBERT_ORDER,)]
 
@@ -159,7 +161,7 @@ def test_a_build_signed_with_another_key_is_refused(tmp_path, monkeypatch):
     repository.lay_out(directory, write_key(tmp_path / "other.pem"))
     manifest.write_bytes(trusted)
     with pytest.raises(duckdb.Error, match="signature"):
-        run_sql(fresh_client(tmp_path, signed=True), install_statements(signed=True))
+        run_sql(fresh_client(monkeypatch, tmp_path, signed=True), install_statements(signed=True))
 
 
 def test_a_key_of_another_size_is_refused(tmp_path):

@@ -1,4 +1,4 @@
-"""Times queries on one thread in a process of its own, since LINDEL_SIMD is read once."""
+"""Times queries in a process of its own, since LINDEL_SIMD is read once."""
 
 import json
 import sys
@@ -7,6 +7,6 @@ from bench.support.timing import query_seconds
 from tools.extension import connect
 
 request = json.load(sys.stdin)
-con = connect(database=request["database"], threads=1, access_mode="read_only")
+con = connect(database=request["database"], threads=request["threads"], access_mode="read_only")
 con.execute("SET enable_progress_bar = false")
 print(json.dumps(query_seconds(con, request["queries"], request["rounds"])))

@@ -48,9 +48,11 @@ def spatial_seconds(setup: Sequence[str], queries: Mapping[str, str]) -> dict[st
     return seconds
 
 
-def own_seconds(database: str, queries: Mapping[str, str], instruction_set: str, rounds: int = 5) -> dict[str, float]:
-    """Times queries on one thread with one instruction set. A CPU that lacks it runs its best instead."""
-    request = {"database": database, "queries": queries, "rounds": rounds}
+def own_seconds(
+    database: str, queries: Mapping[str, str], instruction_set: str, rounds: int, threads: int = 1
+) -> dict[str, float]:
+    """Times queries with one instruction set. A CPU that lacks it runs its best instead."""
+    request = {"database": database, "queries": queries, "rounds": rounds, "threads": threads}
     return dict(ask("bench.support.own_queries", request, LINDEL_SIMD=instruction_set))
 
 

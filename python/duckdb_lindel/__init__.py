@@ -27,7 +27,7 @@ def load(con: duckdb.DuckDBPyConnection) -> None:
     [pin] = requires("duckdb-lindel") or []
     [(version, is_allowed, is_loaded)] = con.execute(
         f"SELECT version(), current_setting('{_UNSIGNED}'), "
-        "EXISTS (FROM duckdb_functions() WHERE function_name = 'lindel_key')"
+        "EXISTS (FROM duckdb_functions() WHERE 'lindel' IN categories)"
     ).fetchall()
     if is_loaded:
         return

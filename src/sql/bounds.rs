@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::curve::{GridAxis, Shape, Word};
-use crate::host::{Batch, Bind, Column, Result, Type, TypeId};
+use crate::host::{Batch, Bind, Column, Result, Type, TypeId, Value};
 use crate::{bail, vectorised};
 
 /// The fields of an extent, as GeoParquet and as the spatial extension name them: minima first.
@@ -29,14 +29,9 @@ enum Source {
 impl Bounds {
     /// From `min_values` at `index` and `max_values` after it, which have the shape's dimensions.
     pub fn corners(bind: &Bind, index: usize, shape: Shape) -> Result<Self> {
-        let numbers = |index| -> Result<Option<Vec<f64>>> {
-            let Some(corner) = bind.try_constant(index)?.filter(|corner| !corner.is_null()) else { return Ok(None) };
-            Ok(corner.children()?.iter().map(|number| number.double().ok()).collect())
-        };
+        let corners = bind.try_constant(index)?.zip(bind.try_constant(index + 1)?);
         // Bad constants are left to fail with the rows, where TRY can catch them.
-        let known = numbers(index)?.zip(numbers(index + 1)?).and_then(|(minima, maxima)| {
-            minima.iter().zip(maxima).map(|(&min, max)| GridAxis::new(min, max, shape).ok()).collect()
-        });
+        let known = corners.and_then(|(minima, maxima)| grid_between(&minima, &maxima, shape));
         let source = known.map_or(Source::Corners(index), Source::Known);
         Ok(Self { double: bind.factory.plain(TypeId::Double)?, source })
     }
@@ -63,11 +58,19 @@ impl Bounds {
     /// Take the batch's other arguments first: bad bounds are no error in a row that is NULL anyway.
     pub fn axes<'a>(&self, batch: &'a Batch, shape: Shape) -> Result<Vec<Axis<'a>>> {
         let dims = shape.dims();
+        let shared = |axes: &[GridAxis]| Ok(axes.iter().copied().map(Axis::Shared).collect());
         let columns = match &self.source {
-            Source::Known(axes) => return Ok(axes.iter().copied().map(Axis::Shared).collect()),
+            Source::Known(axes) => return shared(axes),
             Source::Corners(index) => {
-                [batch.arg(*index)?.parts(dims, &self.double)?, batch.arg(index + 1)?.parts(dims, &self.double)?]
-                    .concat()
+                let (minima, maxima) = (batch.arg(*index)?, batch.arg(index + 1)?);
+                // Subqueries come as constant vectors, whose one value is cheaper to read than to cast.
+                if minima.is_constant()
+                    && maxima.is_constant()
+                    && let Some(axes) = grid_between(&minima.value(0)?, &maxima.value(0)?, shape)
+                {
+                    return shared(&axes);
+                }
+                [minima.parts(dims, &self.double)?, maxima.parts(dims, &self.double)?].concat()
             }
             Source::Extent { argument, fields } => {
                 let extent = batch.arg(*argument)?;
@@ -76,6 +79,13 @@ impl Bounds {
         };
         (0..dims).map(|axis| Axis::read(batch, &columns[axis], &columns[dims + axis], shape)).collect()
     }
+}
+
+/// `None` unless the corners are good bounds for the shape, with no NULL.
+fn grid_between(minima: &Value, maxima: &Value, shape: Shape) -> Option<Vec<GridAxis>> {
+    let numbers = |corner: &Value| corner.children().ok().filter(|numbers| numbers.len() == shape.dims());
+    let axis = |(min, max): (Value, Value)| GridAxis::new(min.double().ok()?, max.double().ok()?, shape).ok();
+    numbers(minima)?.into_iter().zip(numbers(maxima)?).map(axis).collect()
 }
 
 /// One axis of the grid, for every row of a batch.

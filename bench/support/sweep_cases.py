@@ -1,0 +1,108 @@
+"""For every function, an aggregate over it and one over the nearest built-in expression."""
+
+from typing import NamedTuple
+
+# Each table has these columns, computed from a row's `seed`.
+NUMBERS = {
+    "x": "(hash(seed) >> 32)::UINTEGER",
+    "y": "(hash(seed, 1) >> 32)::UINTEGER",
+    "x8": "(x >> 24)::UTINYINT",
+    "y8": "(y >> 24)::UTINYINT",
+    "x16": "(x >> 16)::USMALLINT",
+    "y16": "(y >> 16)::USMALLINT",
+    "q": "x16::INTEGER - 32768",
+    "r": "y16::INTEGER - 32768",
+    "lon": "x / 2 ** 32 * 360 - 180",
+    "lat": "y / 2 ** 32 * 180 - 90",
+    "lon32": "lon::FLOAT",
+    "lat32": "lat::FLOAT",
+    "key": "hash(seed, 2)",
+    "key16": "(key >> 48)::USMALLINT",
+    "key128": "key::UHUGEINT * hash(seed, 3)",
+    "cell": "hexcell_encode(q, r)",
+}
+# The smaller tables have these too.
+OBJECTS = {
+    "pair": "[x, y]::UINTEGER[2]",
+    "listed": "[lon, lat]",
+    "geom": "('POINT (' || lon || ' ' || lat || ')')::GEOMETRY",
+    "word": "'tag' || x16",
+    "bytes": "hexxla_key('tag', label := word, cell := cell)",
+}
+
+
+class Case(NamedTuple):
+    call: str
+    floor: str
+    # "numbers" has all rows, "objects" a tenth, and "boxes" two vectors' worth.
+    table: str = "numbers"
+    # count() reads no more of a nested result than whether it is NULL.
+    consumer: str = "bit_xor"
+
+
+SUM = "bit_xor(x::UBIGINT + y)"
+SPLIT = "bit_xor((key >> 32) + (key & 4294967295))"
+SCALE = "bit_xor((lon * 1e7 + lat * 1e5)::BIGINT)"
+UNSCALE = "sum((key >> 32) * 1e-7 + (key & 4294967295) * 1e-5)"
+LATTICE = "bit_xor(q::BIGINT + r)"
+LIST = "max(len(range(x8, x8 + 64::BIGINT)))"
+GLOBE = "[-180, -90], [180, 90]"
+
+NARROW_KEYS = [
+    Case("hilbert_encode(x, y)", SUM),
+    Case("morton_encode(x, y)", SUM),
+    Case("hilbert_encode(x)", "bit_xor(x::UBIGINT + 1)"),
+    Case("hilbert_encode(q, r)", LATTICE),
+    Case("hilbert_encode(x8, y8)", "bit_xor(x8::USMALLINT + y8)"),
+    Case("hilbert_encode(x16, y16, x8, y8)", "bit_xor(x16::UBIGINT + y16 + x8 + y8)"),
+    Case("hilbert_encode(lon32, lat32)", "sum(lon32 + lat32)"),
+    Case("hilbert_encode(pair)", "bit_xor(pair[1]::UBIGINT + pair[2])", "objects"),
+    Case("hilbert_encode_latlon(lat, lon)", SCALE),
+    Case("morton_encode_latlon(lat, lon, 12)", SCALE),
+    Case(f"hilbert_encode_bounded((lon, lat), {GLOBE}, 32)", SCALE),
+    Case("hilbert_encode_bounded((lon, lat), (SELECT [-180, -90]), (SELECT [180, 90]), 32)", SCALE),
+    Case(
+        "hilbert_encode_bounded((lon, lat), (q, r), (x16, y16), 16)", "bit_xor((lon + lat + q + r + x16 + y16)::BIGINT)"
+    ),
+    Case(
+        "morton_encode_bounded((q, r, x8), [-1e4, -1e4, 0], [1e4, 1e4, 255], 21)", "sum(q * 1e1 + r * 1e2 + x8 * 1e3)"
+    ),
+    Case(f"hilbert_encode_bounded(listed, {GLOBE}, 32)", "sum(listed[1] + listed[2])", "objects"),
+    Case("hilbert_decode(key, 'UINTEGER[2]')", SPLIT, consumer="count"),
+    Case("morton_decode(key, 2, true, false)", SPLIT, consumer="count"),
+    Case("hilbert_decode(key, 'TINYINT[8]')", SPLIT, consumer="count"),
+    Case("hilbert_decode(key16, 'UTINYINT[2]')", "bit_xor((key16 >> 8) + (key16 & 255))", consumer="count"),
+    Case("hilbert_decode_latlon(key)", UNSCALE, consumer="count"),
+    Case("morton_decode_latlon(key16, 8)", "sum((key16 >> 8) * 1e-7 + (key16 & 255) * 1e-5)", consumer="count"),
+    Case(f"hilbert_decode_bounded(key, {GLOBE}, 32)", UNSCALE, consumer="count"),
+    Case("morton_decode_bounded(key, [0, 0, 0, 0], [1, 1, 1, 1], 16)", UNSCALE, consumer="count"),
+    Case("hexcell_encode(q, r)", LATTICE),
+    Case("hexcell_decode(cell)", "bit_xor((cell >> 32) + (cell & 4294967295))", consumer="count"),
+]
+
+OTHERS = [
+    Case("hilbert_encode(lon, lat)", SCALE),
+    Case("hilbert_decode(key128, 'DOUBLE[2]')", "bit_xor(key128 >> 64)", consumer="count"),
+    Case(f"hilbert_encode_bounded((lon, lat), {GLOBE}, 64)", SCALE),
+    Case(f"hilbert_encode_bounded(geom, {GLOBE}, 32)", "bit_xor(hash(geom))", "objects"),
+    Case("hexcell_distance(q, r, x8, y8)", "bit_xor(abs(q - x8) + abs(r - y8))"),
+    Case("hexcell_parent(q, r)", "bit_xor((q * 3 + r) // 7)", consumer="count"),
+    Case("hexcell_from_xy(lon, lat, 0.01)", SCALE, consumer="count"),
+    Case("hexcell_to_xy(q, r, 0.01)", "sum(q * 1.7e0 + r * 1.5e0)", consumer="count"),
+    Case("hexcell_children(q, r)", "max(len(range(q, q + 7)))", "objects", "count"),
+    Case("hexcell_ring(q, r, 10)", LIST, "boxes", "count"),
+    Case("hexcell_disk(q, r, 4)", LIST, "boxes", "count"),
+    Case("hexxla_key('tag', label := word, cell := cell)", "max(strlen('tag/' || word || cell))", "objects", "count"),
+    Case("hexxla_key_range('tag', label := word)", "max(strlen('tag/' || word))", "objects", "count"),
+    Case("hexxla_parse_key(bytes)", "max(len(string_split(word, 'g')))", "objects", "count"),
+    *(
+        Case(call, LIST, "boxes", "count")
+        for curve in ("hilbert", "morton")
+        for call in (
+            f"{curve}_ranges([x // 2, y // 2]::UINTEGER[2], [x, y]::UINTEGER[2])",
+            f"{curve}_ranges_bounded((lon, lat), (lon + 5, lat + 5), {GLOBE}, 16)",
+            f"{curve}_ranges_latlon(lat / 2, lon / 2, lat / 2 + 5, lon / 2 + 5)",
+        )
+    ),
+    Case("hexcell_ranges(q, r, 50)", LIST, "boxes", "count"),
+]
