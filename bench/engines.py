@@ -71,12 +71,9 @@ def nanoseconds(seconds: dict[str, float]) -> dict[str, float]:
 
 
 def functions(directory: Path) -> None:
-    database = str(directory / "points.db")
-    with connect(database=database) as con:
-        # The peers hold their tables in memory, where nothing is compressed.
-        con.execute(f"SET force_compression = 'uncompressed'; {POINTS}; {GEOMETRIES}; {KEYS}")
-        con.table("points").select("x, y").write_parquet(str(directory / "points.parquet"))
-    ours = [nanoseconds(own_seconds(database, OURS, name, rounds=7)) for name in INSTRUCTION_SETS]
+    with connect() as con:
+        con.execute(f"{POINTS}; COPY points (x, y) TO '{directory}/points.parquet'")
+    ours = [nanoseconds(own_seconds(OURS, name, 7, [POINTS, GEOMETRIES, KEYS])) for name in INSTRUCTION_SETS]
     theirs = nanoseconds(clickhouse_seconds(directory / "points.parquet"))
     theirs |= nanoseconds(spatial_seconds([POINTS, GEOMETRIES], SPATIAL) or {})
     rows = []

@@ -60,9 +60,8 @@ def measure(database: str, source: str, instruction_set: str, threads: int = 1) 
         for case in CASES
     ]
     rounds = 25 if source[-1].isdigit() else 3
-    seconds = own_seconds(
-        database, {query: query for pair in pairs for query in pair}, instruction_set, rounds, threads
-    )
+    queries = {query: query for pair in pairs for query in pair}
+    seconds = own_seconds(queries, instruction_set, rounds, database=database, threads=threads)
     return [(seconds[call], seconds[floor]) for call, floor in pairs]
 
 

@@ -68,13 +68,23 @@ impl Bbox {
 /// The box around every x and y that is not NaN; `None` for a geometry that has none, such as an empty one.
 #[inline(always)]
 pub fn bbox(wkb: &[u8]) -> Result<Option<Bbox>, GeometryError> {
-    if let Some((&[1, code @ ..], rest)) = wkb.split_first_chunk::<HEADER_BYTES>()
-        && matches!(u32::from_le_bytes(code), 1 | 1001 | 2001 | 3001)
-        && let Some(xy) = rest.first_chunk()
-    {
-        return Ok(Bbox::of_vertex(xy).non_empty());
+    Ok(if let Some(point) = point(wkb) { point } else { Reader(wkb).bbox()? }.non_empty())
+}
+
+/// The centre of [`bbox`].
+#[inline(always)]
+pub fn centre(wkb: &[u8]) -> Result<Option<(f64, f64)>, GeometryError> {
+    match point(wkb) {
+        Some(point) => Ok(point.non_empty().map(|point| (point.xmin, point.ymin))),
+        None => Ok(bbox(wkb)?.map(Bbox::centre)),
     }
-    Ok(Reader(wkb).bbox()?.non_empty())
+}
+
+#[inline(always)]
+fn point(wkb: &[u8]) -> Option<Bbox> {
+    let (&[order, code @ ..], rest) = wkb.split_first_chunk::<HEADER_BYTES>()?;
+    let is_point = order == 1 && matches!(u32::from_le_bytes(code), 1 | 1001 | 2001 | 3001);
+    rest.first_chunk().filter(|_| is_point).map(Bbox::of_vertex)
 }
 
 /// The bytes that are yet to be read.

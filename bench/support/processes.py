@@ -49,10 +49,15 @@ def spatial_seconds(setup: Sequence[str], queries: Mapping[str, str]) -> dict[st
 
 
 def own_seconds(
-    database: str, queries: Mapping[str, str], instruction_set: str, rounds: int, threads: int = 1
+    queries: Mapping[str, str],
+    instruction_set: str,
+    rounds: int,
+    setup: Sequence[str] = (),
+    database: str = ":memory:",
+    threads: int = 1,
 ) -> dict[str, float]:
     """Times queries with one instruction set. A CPU that lacks it runs its best instead."""
-    request = {"database": database, "queries": queries, "rounds": rounds, "threads": threads}
+    request = {"queries": queries, "rounds": rounds, "setup": setup, "database": database, "threads": threads}
     return dict(ask("bench.support.own_queries", request, LINDEL_SIMD=instruction_set))
 
 

@@ -64,6 +64,11 @@ fn plan_encode(bind: &Bind, kernel: Kernel, bounds: Bounds) -> Result<Plan> {
             batch.arg(0)?.parts(shape.dims(), &double)?.iter().map(|part| part.values()).collect::<Result<Vec<_>>>()?
         };
         let axes = bounds.axes(batch, shape)?;
+        with_word!(shape.cell_width(), C => {
+            let cells: Vec<Vec<C>> = axes.iter().zip(&coordinates).map(|(axis, values)| axis.cells(values)).collect();
+            write_keys(kernel, &cells, output)?;
+        });
+        // Checked last, when the values are in cache.
         if let Some(axis) = coordinates.iter().position(|values| batch.find_bad(values, f64::is_nan).is_some()) {
             bail!(
                 "coordinate {} is NaN, which has no cell on a grid; make it NULL with nullif(x, 'NaN'::DOUBLE), or \
@@ -71,24 +76,24 @@ fn plan_encode(bind: &Bind, kernel: Kernel, bounds: Bounds) -> Result<Plan> {
                 axis + 1
             );
         }
-        with_word!(shape.cell_width(), C => {
-            let cells: Vec<Vec<C>> = axes.iter().zip(&coordinates).map(|(axis, values)| axis.cells(values)).collect();
-            write_keys(kernel, &cells, output)
-        })
+        Ok(())
     }))
 }
 
 /// The x and y of each geometry's centre; an empty geometry makes its row NULL.
 fn box_centres(batch: &Batch) -> Result<[Vec<f64>; 2]> {
-    let geometries = batch.arg(0)?;
     let (mut xs, mut ys) = (vec![0.0; batch.len()], vec![0.0; batch.len()]);
-    for (row, (x, y)) in xs.iter_mut().zip(&mut ys).enumerate() {
-        let Some(wkb) = geometries.bytes(row) else { continue };
-        match geometry::bbox(wkb)? {
-            Some(bbox) => [*x, *y] = bbox.centre().into(),
-            None => batch.set_null(row),
-        }
-    }
+    let (x, y) = (&mut xs[..], &mut ys[..]);
+    batch.arg(0)?.for_each_bytes(
+        #[inline(always)]
+        move |row, wkb| {
+            match geometry::centre(wkb)? {
+                Some(centre) => (x[row], y[row]) = centre,
+                None => batch.set_null(row),
+            }
+            Ok(())
+        },
+    )?;
     Ok([xs, ys])
 }
 

@@ -60,10 +60,12 @@ fn plan_encode(bind: &Bind, curve: Curve) -> Result<Plan> {
     let kernel = Kernel::new(curve, shape);
     Ok(Plan::new(key_type(bind.factory, shape)?, move |batch, output| {
         let angles = [(LATITUDE, batch.arg(0)?.values()?), (LONGITUDE, batch.arg(1)?.values()?)];
-        angles.iter().try_for_each(|(angle, degrees)| angle.check(batch, degrees))?;
         with_word!(shape.cell_width(), C => {
-            write_keys::<C>(kernel, &angles.map(|(angle, degrees)| Axis::Shared(angle.axis(shape)).cells(&degrees)), output)
-        })
+            let cells = angles.each_ref().map(|(angle, degrees)| Axis::Shared(angle.axis(shape)).cells::<C>(degrees));
+            write_keys(kernel, &cells, output)?;
+        });
+        // Checked last, when the values are in cache.
+        angles.iter().try_for_each(|(angle, degrees)| angle.check(batch, degrees))
     }))
 }
 

@@ -143,12 +143,31 @@ impl<'a> Column<'a> {
             return None;
         }
         assert!(self.of.id().is_bytes() && row < self.len);
-        // SAFETY: the row is valid, so its entry holds a length and either the bytes or a pointer to them.
+        // SAFETY: the row is valid.
+        Some(unsafe { self.bytes_at(self.positions.at(row)) })
+    }
+
+    /// [`Self::bytes`] for each row that is not NULL, with its checks outside the loop.
+    #[inline(always)]
+    pub fn for_each_bytes(&self, mut visit: impl FnMut(usize, &'a [u8]) -> Result<()>) -> Result<()> {
+        assert!(self.of.id().is_bytes());
+        if matches!(self.positions, Rows::Strided { start: 0, step: 1 }) && !self.has_nulls() {
+            // SAFETY: every row is valid, and is its own position.
+            return (0..self.len).try_for_each(|row| visit(row, unsafe { self.bytes_at(row) }));
+        }
+        (0..self.len).try_for_each(|row| self.bytes(row).map_or(Ok(()), |bytes| visit(row, bytes)))
+    }
+
+    /// # Safety
+    /// The column holds byte strings, and `position` is that of a valid row.
+    #[inline(always)]
+    unsafe fn bytes_at(&self, position: usize) -> &'a [u8] {
+        // SAFETY: the entry holds a length and either the bytes or a pointer to them.
         unsafe {
-            let entry = &(*self.data.cast::<sys::duckdb_v2_bytes>().add(self.positions.at(row))).value;
+            let entry = &(*self.data.cast::<sys::duckdb_v2_bytes>().add(position)).value;
             let len = entry.inlined.length as usize;
             let start = if len <= INLINE_BYTES { entry.inlined.inlined.as_ptr() } else { entry.pointer.ptr };
-            Some(std::slice::from_raw_parts(start.cast(), len))
+            std::slice::from_raw_parts(start.cast(), len)
         }
     }
 
