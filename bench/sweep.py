@@ -80,7 +80,9 @@ def rank(name: str, cases: list[Case], results: dict[str, list[tuple[float, floa
 def sweep(directory: Path) -> None:
     database = str(directory / "sweep.db")
     with connect(database=database) as con:
-        called = {name for case in CASES for name in re.findall(r"(\w+)\(", case.call)}
+        called = {name for case in CASES for name in re.findall(r"(\w+)\(", f"{case.consumer}({case.call})")}
+        # These take files, not rows: bench/reports.py times them.
+        called |= {f"lindel_{name}" for name in ("row_groups", "overlap", "score", "plot")}
         missing = {name for name, *_ in reference.overloads(con)} - called
         assert not missing, f"no case times {missing}"
         # Unpacking compressed columns would add to both sides, and hide the difference.

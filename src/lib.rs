@@ -7,4 +7,5 @@ pub mod curve;
 pub mod geometry;
 pub mod hex;
 pub mod host;
+mod report;
 mod sql;

@@ -3,6 +3,15 @@
 POINT = "'POINT (1 2)'::GEOMETRY"
 GRID = ["[0, 0]", "[4, 4]", "8"]
 ULID = "'01ARZ3NDEKTSV4RRFFQ69G5FAV'"
+PATH = "'points.parquet'"
+# What __lindel_footers gives for a file with two columns and no row groups.
+SCHEMA = [
+    f"{{file_name: 'f', column_id: {i}::INT8, name: '{name}', num_children: {children}::INT8, repetition_type: '', "
+    "duckdb_type: 'BIGINT'}"
+    for i, (name, children) in enumerate([("root", 2), ("x", 0), ("y", 0)])
+]
+FOOTERS = [f"list_value({', '.join(SCHEMA)})", "NULL::STRUCT(file_name VARCHAR)[]"]
+REPORTS = {"row_groups": "['x', 'y']", "overlap": "{x: [1, 2]}", "score": "['x', 'y']"}
 
 CURVE_CALLS = [
     ("encode", ["[1, 2]::UTINYINT[2]"]),
@@ -21,6 +30,13 @@ CURVE_CALLS = [
 
 CALLS = [
     *((f"{curve}_{name}", arguments) for curve in ("hilbert", "morton") for name, arguments in CURVE_CALLS),
+    ("lindel_bbox", [POINT]),
+    ("lindel_extent", [POINT]),
+    *((f"lindel_{name}", [PATH, request]) for name, request in REPORTS.items()),
+    ("lindel_plot", [PATH, "'x'", "'y'"]),
+    *((f"__lindel_{name}", [*FOOTERS, request]) for name, request in (REPORTS | {"plot": "['x', 'y']"}).items()),
+    ("__lindel_footers", [PATH, "'x'"]),
+    ("__lindel_may_name", ["'x'", "'x'"]),
     ("hexcell_encode", ["1", "2"]),
     ("hexcell_decode", ["380"]),
     ("hexcell_distance", ["1", "2", "3", "4"]),

@@ -36,7 +36,9 @@ def attempt(con, sql):
     try:
         con.execute(f"SELECT max(length(result::VARCHAR)) FROM ({sql}) result").fetchall()
     except duckdb.Error as error:
-        assert not isinstance(error, duckdb.InternalException | duckdb.FatalException | duckdb.ParserException), sql
+        assert not isinstance(error, duckdb.InternalException | duckdb.FatalException), sql
+        # DuckDB itself calls a path of the wrong type a parser error.
+        assert not isinstance(error, duckdb.ParserException) or "ParquetMetadata" in str(error), sql
         assert "a bug in lindel" not in str(error), sql
         return False
     return True

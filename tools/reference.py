@@ -12,6 +12,12 @@ INTRODUCTION = """# Functions
 
 `make reference` writes this page from `duckdb_functions()`. Every `hilbert_*` function has a `morton_*` twin that takes
 the same arguments. Optional arguments go by position or by name. Functions whose names start with `__` are internal.
+
+The reports' examples read this file:
+
+```sql
+COPY cities TO 'cities.parquet' (ROW_GROUP_SIZE 2048);
+```
 """
 KINDS = {"scalar": "Scalar", "aggregate": "Aggregate", "table": "Table function", "table_macro": "Table function"}
 

@@ -85,6 +85,8 @@ OTHERS = [
     Case("hilbert_decode(key128, 'DOUBLE[2]')", "bit_xor(key128 >> 64)", consumer="count"),
     Case(f"hilbert_encode_bounded((lon, lat), {GLOBE}, 64)", SCALE),
     Case(f"hilbert_encode_bounded(geom, {GLOBE}, 32)", "bit_xor(hash(geom))", "objects"),
+    Case("lindel_bbox(geom)", "bit_xor(hash(geom))", "objects", "count"),
+    Case("geom", "bit_xor(hash(geom))", "objects", "lindel_extent"),
     Case("hexcell_distance(q, r, x8, y8)", "bit_xor(abs(q - x8) + abs(r - y8))"),
     Case("hexcell_parent(q, r)", "bit_xor((q * 3 + r) // 7)", consumer="count"),
     Case("hexcell_from_xy(lon, lat, 0.01)", SCALE, consumer="count"),

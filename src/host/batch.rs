@@ -80,7 +80,7 @@ impl<'a> Batch<'a> {
         self.nulls.borrow_mut().extend(nulls);
     }
 
-    pub(super) fn factory(&self) -> Factory<'a> {
+    pub fn factory(&self) -> Factory<'a> {
         self.factory.expect("aggregates do not cast")
     }
 

@@ -39,7 +39,8 @@ impl Factory<'_> {
 
     /// A type that takes no parameters.
     pub fn plain(self, id: TypeId) -> Result<Type> {
-        self.build(id, &[], &[])
+        // By its id, a GEOMETRY has to be given a reference system.
+        if id == TypeId::Geometry { self.parse("GEOMETRY") } else { self.build(id, &[], &[]) }
     }
 
     pub fn list(self, element: &Type) -> Result<Type> {

@@ -146,6 +146,8 @@ pub unsafe fn guard_named(slot: ErrorSlot, stage: Stage, name: &str, work: impl 
         (_, Stage::Binding) => Code::DUCKDB_V2_ERROR_QUERY_BINDER,
         (_, Stage::Running) => Code::DUCKDB_V2_ERROR_INPUT_INVALID,
     };
+    // The function behind a macro has the macro's name after two underscores.
+    let name = name.trim_start_matches('_');
     // SAFETY: the slot holds a live handle for the whole callback, and DuckDB copies the text.
     unsafe {
         sys::duckdb_v2_error_info_set_code(*slot, code);

@@ -22,6 +22,7 @@ mod rows;
 mod scalar;
 mod signature;
 mod table;
+mod texts;
 mod type_id;
 mod types;
 mod value;

@@ -155,6 +155,13 @@ impl<'a> Output<'a> {
         }
     }
 
+    /// [`Self::lists`] for one row.
+    pub fn list(&mut self, row: usize, len: usize) -> Result<Output<'_>> {
+        assert!(row < self.len);
+        // SAFETY: the row is one of ours, and `self` is borrowed for as long as the elements are in use.
+        unsafe { Output::new(self.vector, self.start + row, 1) }?.lists(&[len])
+    }
+
     /// Marks rows NULL, and with them their fields and array elements, as DuckDB requires.
     pub(super) fn mask(self, nulls: &Nulls) -> Result<()> {
         assert!(self.start == 0 && nulls.words().len() <= self.len.div_ceil(64));

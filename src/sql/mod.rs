@@ -6,6 +6,7 @@ mod cluster;
 mod coordinate;
 mod decode;
 mod encode;
+mod geometry;
 mod grid_ranges;
 mod hex;
 mod key;
@@ -14,6 +15,7 @@ mod names;
 mod point;
 mod range_lists;
 mod ranges;
+mod report;
 
 use crate::curve::Curve;
 use crate::host::{Registry, Result};
@@ -29,5 +31,7 @@ pub fn register(registry: &Registry) -> Result<()> {
     }
     hex::register(registry)?;
     cluster::register(registry)?;
+    geometry::register(registry)?;
+    report::register(registry)?;
     Ok(())
 }

@@ -1,0 +1,93 @@
+//! `lindel_bbox` and `lindel_extent`.
+
+use crate::geometry::{Bbox, bbox};
+use crate::host::{Aggregate, Batch, Bind, Output, Plan, Registry, Result, Signature, States, Type, TypeId};
+
+pub fn register(registry: &Registry) -> Result<()> {
+    let of_one = Signature::new(
+        "lindel_bbox",
+        "The box around a geometry's x and y, as GeoParquet's STRUCT(xmin, ymin, xmax, ymax); NULL for an empty \
+         geometry. Coordinates that are NaN are passed over.",
+        "lindel_bbox('LINESTRING (1 5, 3 2)'::GEOMETRY)",
+    );
+    registry.scalar(of_one.required("geom", TypeId::Geometry), |bind| Ok(Plan::new(box_type(bind)?, write_boxes)))?;
+
+    let of_all = Signature::new(
+        "lindel_extent",
+        "The box around all the geometries, as STRUCT(xmin, ymin, xmax, ymax). It skips NULL and empty ones, and is \
+         NULL if that leaves none.",
+        "SELECT lindel_extent(geom) FROM (VALUES ('POINT (1 5)'::GEOMETRY), ('POINT (3 2)')) AS points(geom)",
+    );
+    registry.aggregate::<Extent>(of_all.required("geom", TypeId::Geometry))
+}
+
+fn box_type(bind: &Bind) -> Result<Type> {
+    bind.factory.record(&["xmin", "ymin", "xmax", "ymax"].map(|name| (name, TypeId::Double)))
+}
+
+/// Stores boxes in the fields of a result.
+fn box_writer(output: Output<'_>) -> Result<impl FnMut(usize, Bbox)> {
+    let [xmin, ymin, xmax, ymax] = output.fields()?.map(Output::values::<f64>);
+    let (xmin, ymin, xmax, ymax) = (xmin?, ymin?, xmax?, ymax?);
+    Ok(move |row, bbox: Bbox| {
+        (xmin[row], ymin[row], xmax[row], ymax[row]) = (bbox.xmin, bbox.ymin, bbox.xmax, bbox.ymax);
+    })
+}
+
+/// Visits the box of each geometry that is not NULL; `None` for an empty one.
+#[inline(always)]
+fn for_each_box(batch: &Batch, mut visit: impl FnMut(usize, Option<Bbox>)) -> Result<()> {
+    batch.arg(0)?.for_each_bytes(
+        #[inline(always)]
+        |row, wkb| {
+            visit(row, bbox(wkb)?);
+            Ok(())
+        },
+    )
+}
+
+fn write_boxes(batch: &Batch, output: Output) -> Result<()> {
+    let mut write = box_writer(output)?;
+    for_each_box(batch, |row, bbox| match bbox {
+        Some(bbox) => write(row, bbox),
+        None => batch.set_null(row),
+    })
+}
+
+struct Extent;
+
+impl Aggregate for Extent {
+    type State = Bbox;
+
+    fn bind(bind: &Bind) -> Result<(Self, Type)> {
+        Ok((Self, box_type(bind)?))
+    }
+
+    fn start(&self) -> Bbox {
+        Bbox::EMPTY
+    }
+
+    fn update(&self, batch: &Batch, states: &mut States<Bbox>) -> Result<()> {
+        let add = |extent: &mut Bbox, bbox: Option<Bbox>| *extent = bbox.map_or(*extent, |bbox| extent.union(bbox));
+        let Some(state) = states.shared() else {
+            return for_each_box(batch, |row, bbox| add(states.of_row(row), bbox));
+        };
+        // A local copy stays in registers.
+        let mut extent = *state;
+        for_each_box(batch, |_, bbox| add(&mut extent, bbox))?;
+        *state = extent;
+        Ok(())
+    }
+
+    fn combine(&self, source: &Bbox, target: &mut Bbox) -> Result<()> {
+        *target = target.union(*source);
+        Ok(())
+    }
+
+    fn finish(&self, states: &[&Bbox], mut output: Output) -> Result<()> {
+        (0..states.len()).filter(|&row| states[row].non_empty().is_none()).try_for_each(|row| output.set_null(row))?;
+        let mut write = box_writer(output)?;
+        states.iter().enumerate().for_each(|(row, &&extent)| write(row, extent));
+        Ok(())
+    }
+}
