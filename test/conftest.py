@@ -1,8 +1,10 @@
 import os
+import subprocess
 
 import pytest
 
 from tools.extension import connect
+from tools.versions import ROOT
 
 BUILD = os.environ.get("LINDEL_BUILD", "release")
 
@@ -11,3 +13,9 @@ BUILD = os.environ.get("LINDEL_BUILD", "release")
 def con():
     with connect(BUILD) as connection:
         yield connection
+
+
+@pytest.fixture(scope="session")
+def wheel():
+    subprocess.run(["make", "wheel"], cwd=ROOT, check=True)
+    return max((ROOT / "build" / "wheel").glob("*.whl"), key=os.path.getmtime)

@@ -45,12 +45,6 @@ def install(directory, source):
 
 
 @pytest.fixture(scope="module")
-def wheel():
-    run("make", "wheel", cwd=ROOT)
-    return max((ROOT / "build" / "wheel").glob("*.whl"), key=os.path.getmtime)
-
-
-@pytest.fixture(scope="module")
 def python(wheel, tmp_path_factory):
     return install(tmp_path_factory.mktemp("wheel"), str(wheel))
 

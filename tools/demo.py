@@ -30,6 +30,9 @@ def main() -> None:
         print("Cities of the world, from GeoNames (geonames.org, CC BY 4.0), in a box round Basel:")
         ordered = "FROM cities ORDER BY hilbert_encode(lon, lat)"
         compare(con, "cities", ordered, "lon BETWEEN 7 AND 8 AND lat BETWEEN 47 AND 48")
+        print("Flights from New York in 2013 (nycflights13), by a string, a timestamp and a skewed number with NULLs:")
+        ordered = "FROM lindel_cluster('flights', ['dest', 'scheduled', 'dep_delay'], 2048)"
+        compare(con, "flights", ordered, "dest = 'SFO' AND scheduled >= '2013-07-01' AND dep_delay > 120")
     print(f"The files are in {directory.relative_to(ROOT)}.")
 
 
