@@ -7,8 +7,6 @@ mod span;
 #[cfg(test)]
 pub mod tests;
 
-use std::hash::Hash;
-
 use super::{Curve, Shape, Word};
 use clipped::Clipped;
 use region::Union;
@@ -61,15 +59,14 @@ impl<K: Word> Covers<K> {
         budget: Budget,
     ) -> Result<(), CoverError> {
         // The more axes, the fewer bits each can have.
-        let add = match shape.dims() {
-            1 => Self::add_clipped::<u64, 1>,
-            2 => Self::add_clipped::<u64, 2>,
-            3 => Self::add_clipped::<u64, 3>,
-            4 => Self::add_clipped::<u32, 4>,
-            5..=8 => Self::add_clipped::<u32, 8>,
-            _ => Self::add_clipped::<u16, 16>,
-        };
-        add(self, curve, shape, [min, max], budget)
+        match shape.dims() {
+            1 => self.add_region(Clipped::<u64, 1>::new(curve, shape, min, max), budget),
+            2 => self.add_region(Clipped::<u64, 2>::new(curve, shape, min, max), budget),
+            3 => self.add_region(Clipped::<u64, 3>::new(curve, shape, min, max), budget),
+            4 => self.add_region(Clipped::<u32, 4>::new(curve, shape, min, max), budget),
+            5..=8 => self.add_region(Clipped::<u32, 8>::new(curve, shape, min, max), budget),
+            _ => self.add_region(Clipped::<u16, 16>::new(curve, shape, min, max), budget),
+        }
     }
 
     /// As [`Self::add_box`] in two dimensions, for a box whose second axis runs from `min` past the last cell and on
@@ -87,16 +84,6 @@ impl<K: Word> Covers<K> {
         }
         let piece = |min: [u64; 2], max: [u64; 2]| Clipped::<u64, 2>::new(curve, shape, &min, &max);
         self.add_region(Union::Both(piece(start, max), piece(min, end)), budget)
-    }
-
-    fn add_clipped<C: Word + Hash, const N: usize>(
-        &mut self,
-        curve: Curve,
-        shape: Shape,
-        [min, max]: [&[u64]; 2],
-        budget: Budget,
-    ) -> Result<(), CoverError> {
-        self.add_region(Clipped::<C, N>::new(curve, shape, min, max), budget)
     }
 
     /// Appends the cover of any region, as its positions.

@@ -102,6 +102,18 @@ fn boxes_one_cell_short_of_the_grid_are_minimal() {
 }
 
 #[test]
+fn the_work_limit_never_stops_a_search_in_two_dimensions() {
+    let (mut rng, shape) = (Rng::with_seed(33), Shape::new(2, 64).unwrap());
+    for curve in Curve::ALL.repeat(20) {
+        let [min, max] = [0, u64::MAX].map(|edge| [(); 2].map(|()| edge ^ rng.u64(1..8)));
+        let mut unlimited = Vec::new();
+        let search = Search::within(Clipped::<u64, 2>::new(curve, shape, &min, &max), 3, u64::MAX);
+        search.ranges(&mut |lo, hi| unlimited.push((lo, hi)));
+        assert_eq!(cover(curve, shape, &min, &max, Budget(3)), unlimited);
+    }
+}
+
+#[test]
 fn a_wrapped_box_shares_one_budget() {
     let mut rng = Rng::with_seed(31);
     for curve in Curve::ALL.repeat(100) {

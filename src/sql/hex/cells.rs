@@ -51,7 +51,11 @@ pub fn register(registry: &Registry) -> Result<()> {
     registry.scalar(from_xy, |bind| {
         Ok(Plan::new(bind.factory.record(&AXIAL)?, |batch, output| {
             let (x, y, size) = (batch.arg(0)?.values()?, batch.arg(1)?.values()?, batch.arg(2)?.values()?);
-            write_pairs(batch, output, |row| Ok(Plane::new(size[row])?.cell(x[row], y[row])?.axial()))
+            let [q, r] = output.fields()?;
+            if !Plane::cells([&x, &y, &size], q.values()?, r.values()?) {
+                batch.live_rows().try_for_each(|row| Plane::new(size[row])?.cell(x[row], y[row]).map(drop))?;
+            }
+            Ok(())
         }))
     })?;
 

@@ -1,0 +1,102 @@
+//! The best-first cover search beside the usual level-by-level method, on random boxes.
+//!
+//! Prints a line for each case: curve, dimensions, bits, budget, the microseconds a box of each method, and the least
+//! and greatest ratio of the keys in our cover to those in the baseline's.
+
+use std::time::Instant;
+
+use lindel::curve::cover::{Budget, Covers};
+use lindel::curve::{Curve, Kernel, Shape};
+
+const MAX_CELLS: usize = 1 << 18;
+const BOXES: usize = 500;
+const BASELINE_BOXES: usize = 25;
+const ROUNDS: usize = 3;
+
+type Corners = (Vec<u64>, Vec<u64>);
+
+/// Splits every cell on the border of the box until a level would pass the work limit, then closes the narrowest gaps.
+fn level_by_level(curve: Curve, shape: Shape, (min, max): &Corners, budget: usize) -> Covers<u128> {
+    let dims = shape.dims();
+    let (mut border, mut ranges) = (vec![vec![0u64]; dims], Vec::new());
+    for level in 1..=shape.bits() {
+        let shift = shape.bits() - level;
+        let (mut inside, mut cut) = (vec![Vec::new(); dims], vec![Vec::new(); dims]);
+        for parent in 0..border[0].len() {
+            for child in 0..1u64 << dims {
+                let cell = |axis: usize| border[axis][parent] << 1 | child >> axis & 1;
+                if (0..dims).all(|axis| (min[axis] >> shift..=max[axis] >> shift).contains(&cell(axis))) {
+                    let within = |axis: usize| min[axis] <= cell(axis) << shift && !(!cell(axis) << shift) <= max[axis];
+                    let columns = if (0..dims).all(within) { &mut inside } else { &mut cut };
+                    columns.iter_mut().enumerate().for_each(|(axis, column)| column.push(cell(axis)));
+                }
+            }
+        }
+        let kernel = Kernel::new(curve, Shape::new(dims, level).unwrap());
+        let is_last = cut[0].is_empty() || cut[0].len() << dims > MAX_CELLS;
+        for cells in [&inside, &cut].into_iter().take(1 + usize::from(is_last)) {
+            let (mut keys, below) = (vec![0u128; cells[0].len()], shift * dims as u32);
+            kernel.encode(cells, &mut keys);
+            ranges.extend(keys.iter().map(|key| (key << below, !(!key << below))));
+        }
+        if is_last {
+            break;
+        }
+        border = cut;
+    }
+    ranges.sort_unstable();
+    merge(&ranges, budget)
+}
+
+fn merge(ranges: &[(u128, u128)], budget: usize) -> Covers<u128> {
+    let gap = |index: usize| ranges[index].0 - ranges[index - 1].1 - 1;
+    let mut starts: Vec<usize> = (1..ranges.len()).filter(|&index| gap(index) > 0).collect();
+    if starts.len() >= budget {
+        starts.select_nth_unstable_by_key(budget - 1, |&index| std::cmp::Reverse(gap(index)));
+        starts.truncate(budget - 1);
+    }
+    starts.extend([0, ranges.len()]);
+    starts.sort_unstable();
+    let (lo, hi) = starts.windows(2).map(|pair| (ranges[pair[0]].0, ranges[pair[1] - 1].1)).unzip();
+    Covers { lo, hi }
+}
+
+fn best_first(curve: Curve, shape: Shape, (min, max): &Corners, budget: usize) -> Covers<u128> {
+    let mut covers = Covers::default();
+    covers.add_box(curve, shape, [min, max], Budget::new(budget as u64).unwrap()).unwrap();
+    covers
+}
+
+/// The mean of each box's best time in microseconds, and the keys in each cover.
+fn measure(boxes: &[Corners], cover: impl Fn(&Corners) -> Covers<u128>) -> (f64, Vec<f64>) {
+    let (mut best, mut keys) = (vec![f64::MAX; boxes.len()], vec![0.0; boxes.len()]);
+    for index in (0..ROUNDS).flat_map(|_| 0..boxes.len()) {
+        let start = Instant::now();
+        let Covers { lo, hi } = cover(&boxes[index]);
+        best[index] = best[index].min(start.elapsed().as_secs_f64());
+        keys[index] = lo.iter().zip(hi).map(|(lo, hi)| (hi - lo) as f64 + 1.0).sum();
+    }
+    (best.iter().sum::<f64>() / boxes.len() as f64 * 1e6, keys)
+}
+
+fn main() {
+    let mut rng = fastrand::Rng::with_seed(2004);
+    for curve in Curve::ALL {
+        for (dims, bits) in [(2, 32), (3, 32), (4, 32), (16, 8)] {
+            let shape = Shape::new(dims, bits).unwrap();
+            let mut side = || {
+                let [a, b] = [(); 2].map(|()| rng.u64(..=shape.max_cell()));
+                (a.min(b), a.max(b))
+            };
+            let boxes: Vec<Corners> = (0..BOXES).map(|_| (0..dims).map(|_| side()).unzip()).collect();
+            for budget in [64, 640] {
+                let (ours, our_keys) = measure(&boxes, |corners| best_first(curve, shape, corners, budget));
+                let (theirs, their_keys) =
+                    measure(&boxes[..BASELINE_BOXES], |corners| level_by_level(curve, shape, corners, budget));
+                let ratios = our_keys.iter().zip(their_keys).map(|(ours, theirs)| ours / theirs);
+                let (least, greatest) = (ratios.clone().fold(f64::MAX, f64::min), ratios.fold(0.0, f64::max));
+                println!("{}\t{dims}\t{bits}\t{budget}\t{ours}\t{theirs}\t{least}\t{greatest}", curve.title());
+            }
+        }
+    }
+}
