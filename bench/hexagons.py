@@ -31,8 +31,9 @@ def functions() -> None:
         "hexcell_parent(q, r).q": "cells",
         "hexcell_from_xy(x, y, 2.5).q": "cells",
         "sign(hexcell_to_xy(q, r, 2.5).x)": "cells",
-        "octet_length(hexxla_key('cell', key, commit_seq := x))": "store",
         "hexxla_parse_key(bytes).cell": "store",
+        "octet_length(hexxla_key('cell', key, commit_seq := x))": "store",
+        "octet_length('cell/'::BLOB || key::UHUGEINT::BIT::BLOB || x::UBIGINT::BIT::BLOB)": "store",
     }
     seconds = query_seconds(con, {call: f"SELECT bit_xor({call}) FROM {source}" for call, source in sources.items()})
     nanos = {
@@ -58,7 +59,7 @@ def btree() -> None:
     store.execute("CREATE TABLE store (key BLOB PRIMARY KEY) WITHOUT ROWID")
     keys = con.sql(
         "SELECT hexxla_key('cell', key, commit_seq := version) FROM (FROM hexcell_disk(0, 0, 150) UNION ALL "
-        f"FROM hexcell_disk({CENTRE}, 150) UNION ALL FROM hexcell_disk(-1000, 300, 150)), range(2) t(version) ORDER BY 1"
+        f"FROM hexcell_disk({CENTRE}, 150) UNION ALL FROM hexcell_disk(-1000, 300, 150)), range(2) t(version)"
     )
     store.executemany("INSERT INTO store VALUES (?)", keys.fetchall())
     rows = []

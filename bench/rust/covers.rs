@@ -22,9 +22,11 @@ fn level_by_level(curve: Curve, shape: Shape, (min, max): &Corners, budget: usiz
     for level in 1..=shape.bits() {
         let shift = shape.bits() - level;
         let (mut inside, mut cut) = (vec![Vec::new(); dims], vec![Vec::new(); dims]);
-        for parent in 0..border[0].len() {
+        let mut parent = vec![0; dims];
+        for row in 0..border[0].len() {
+            parent.iter_mut().zip(&border).for_each(|(cell, column)| *cell = column[row]);
             for child in 0..1u64 << dims {
-                let cell = |axis: usize| border[axis][parent] << 1 | child >> axis & 1;
+                let cell = |axis: usize| parent[axis] << 1 | child >> axis & 1;
                 if (0..dims).all(|axis| (min[axis] >> shift..=max[axis] >> shift).contains(&cell(axis))) {
                     let within = |axis: usize| min[axis] <= cell(axis) << shift && !(!cell(axis) << shift) <= max[axis];
                     let columns = if (0..dims).all(within) { &mut inside } else { &mut cut };

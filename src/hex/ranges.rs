@@ -9,8 +9,8 @@ use super::{Area, MAX_AXIS};
 use crate::curve::cover::{Budget, CoverError, Covers, End, Halves, Region};
 
 /// The sign is the lowest bit of each axis, so the keys of an area interleave with those of its mirror image and its
-/// runs stay short. Measured, a run has about six cells whose mirror image is outside the area.
-const MOST_UNMIRRORED_CELLS_PER_RANGE: u64 = 8;
+/// runs stay short. Measured, a run has just under six cells whose mirror image is outside the area.
+const MOST_UNMIRRORED_CELLS_PER_RANGE: u64 = 7;
 
 /// A key prefix.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -12,7 +12,7 @@ pub fn register(registry: &Registry, curve: Curve) -> Result<()> {
     let signature = |grid: &str, remark: &str, arguments: &str| {
         let (name, curve) = (format!("{}_ranges_{grid}", curve.name()), curve.name());
         let description = format!(
-            "The smallest cover of a box by at most max_ranges inclusive ranges (lo, hi) of the keys of \
+            "The smallest cover of a box by at most max_ranges (default 64) inclusive ranges (lo, hi) of the keys of \
              {curve}_encode_{grid}. {remark}"
         );
         Signature::new(&name, description, format!("{name}({arguments})"))
@@ -26,7 +26,11 @@ pub fn register(registry: &Registry, curve: Curve) -> Result<()> {
     .untyped(&["min_point", "max_point", "min_values", "max_values", "bits"]);
     registry.list_and_table(with_budget(bounded), move |bind| plan_bounded(bind, curve))?;
 
-    let latlon = signature("latlon", "A box with min_lon > max_lon crosses 180 degrees.", "52.3, 13.1, 52.7, 13.8");
+    let latlon = signature(
+        "latlon",
+        "bits is 32 by default. A box with min_lon > max_lon crosses 180 degrees.",
+        "52.3, 13.1, 52.7, 13.8",
+    );
     let latlon = ["min_lat", "min_lon", "max_lat", "max_lon"]
         .into_iter()
         .fold(latlon, |signature, name| signature.required(name, TypeId::Double))

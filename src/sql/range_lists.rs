@@ -8,7 +8,7 @@ use crate::curve::{Width, Word};
 use crate::host::{Batch, Error, Factory, Output, Result, Signature, Type, TypeId};
 
 pub fn with_budget(signature: Signature) -> Signature {
-    signature.optional("max_ranges", TypeId::BigInt, DEFAULT_MAX_RANGES)
+    signature.optional("max_ranges", TypeId::HugeInt, DEFAULT_MAX_RANGES)
 }
 
 pub fn ranges_type(factory: Factory, key: Width) -> Result<Type> {
@@ -23,7 +23,7 @@ pub fn write_ranges<K: Word>(
     mut add: impl FnMut(usize, Budget, &mut Covers<K>) -> Result<()>,
 ) -> Result<()> {
     let budgets = batch.nullable_arg(budget_index)?;
-    let max_ranges = budgets.values::<i64>()?;
+    let max_ranges = budgets.values::<i128>()?;
     let (mut covers, mut lengths) = (Covers::default(), vec![0; batch.len()]);
     for row in batch.live_rows() {
         // No ranges would look like an empty box.

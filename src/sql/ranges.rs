@@ -12,8 +12,8 @@ pub fn register(registry: &Registry, curve: Curve) -> Result<()> {
     let signature = Signature::new(
         &name,
         format!(
-            "The smallest cover of a box by at most max_ranges inclusive ranges (lo, hi) of the keys of {}_encode. The \
-             corners have the type that was encoded; write numbers as fixed-size arrays.",
+            "The smallest cover of a box by at most max_ranges (default 64) inclusive ranges (lo, hi) of the keys of \
+             {}_encode. The corners have the type that was encoded; write numbers as fixed-size arrays.",
             curve.name()
         ),
         format!("{name}([2, 3]::UTINYINT[2], [5, 6]::UTINYINT[2])"),

@@ -10,7 +10,7 @@ const AROUND: [&str; 3] = ["q", "r", "radius"];
 
 pub fn register(registry: &Registry) -> Result<()> {
     let ring = "The hexagonal cells (q, r, key) exactly radius steps from a centre, in HexxlaDB's order.";
-    let disk = "The hexagonal cells (q, r, key) within radius steps of a centre: the centre, then its rings outward.";
+    let disk = "The hexagonal cells (q, r, key) within radius steps of a centre, ring by ring; at most 10 million.";
     for (name, description, is_ring) in [("hexcell_ring", ring, true), ("hexcell_disk", disk, false)] {
         registry.list_and_table(signature(name, &AROUND, description, "0, 0, 2"), move |bind| {
             plan_cells(bind, move |batch, output| {
@@ -34,8 +34,8 @@ pub fn register(registry: &Registry) -> Result<()> {
         })
     })?;
 
-    let description = "At most max_ranges inclusive ranges (lo, hi) of keys that cover the hexagonal cells from \
-                       min_radius to radius steps from a centre, and as few other cells as they can.";
+    let description = "At most max_ranges (default 64) inclusive ranges (lo, hi) of keys that cover the hexagonal \
+                       cells from min_radius (default 0) to radius steps from a centre, and as few others as they can.";
     let ranges = with_budget(signature("hexcell_ranges", &AROUND, description, "1000, -300, 5"));
     registry.list_and_table(ranges.optional("min_radius", TypeId::BigInt, 0), |bind| {
         Ok(Plan::new(ranges_type(bind.factory, Width::U64)?, |batch, output| {

@@ -13,7 +13,8 @@ use crate::sql::key::KeyArg;
 const AXIAL: [(&str, TypeId); 2] = [("q", TypeId::Integer), ("r", TypeId::Integer)];
 
 pub fn register(registry: &Registry) -> Result<()> {
-    let encode = signature("hexcell_encode", &["q", "r"], "HexxlaDB's key of the hexagonal cell (q, r).", "3, 1");
+    let description = "HexxlaDB's key of the hexagonal cell (q, r). Each of |q|, |r| and |q + r| is at most 262,143.";
+    let encode = signature("hexcell_encode", &["q", "r"], description, "3, 1");
     registry.scalar(encode.returns(TypeId::UBigInt), |bind| {
         Ok(Plan::new(bind.factory.plain(TypeId::UBigInt)?, |batch, output| {
             let CellArg { q, r } = CellArg::read(batch, 0)?;
