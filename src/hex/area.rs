@@ -23,14 +23,20 @@ impl Bounds {
         Self(from_fn(|axis| [self.0[axis][0].max(centre[axis] - radius), self.0[axis][1].min(centre[axis] + radius)]))
     }
 
+    #[inline(always)]
+    pub fn has_cells(self) -> bool {
+        let [[a, b], [c, d], [e, f]] = self.0;
+        (a <= b) & (c <= d) & (e <= f) & (a + c + e <= 0) & (b + d + f >= 0)
+    }
+
     /// The cells above the lower bounds form a triangle; inclusion and exclusion cuts the upper bounds from it.
     #[inline(always)]
     pub fn cells(self) -> u64 {
-        let [a, b, c] = self.0.map(|[min, max]| i64::from(max - min + 1));
-        let side = 1 - self.0.iter().map(|&[min, _]| i64::from(min)).sum::<i64>();
-        if a.min(b).min(c).min(side).min(a + b + c - 1 - side) <= 0 {
+        if !self.has_cells() {
             return 0;
         }
+        let [a, b, c] = from_fn(|axis| i64::from(self.0[axis][1] - self.0[axis][0] + 1));
+        let side = i64::from(1 - self.0[0][0] - self.0[1][0] - self.0[2][0]);
         let doubled = |cut: i64| (side - cut).max(0) * (side - cut + 1);
         let corners = doubled(a) + doubled(b) + doubled(c) - doubled(a + b) - doubled(a + c) - doubled(b + c);
         (doubled(0) - corners) as u64 / 2
@@ -38,7 +44,7 @@ impl Bounds {
 }
 
 /// The cells of the lattice from `min_radius` to `radius` steps away from a centre.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug)]
 pub struct Area {
     centre: [i32; 3],
     min_radius: i32,
@@ -61,14 +67,14 @@ impl Area {
 
     #[inline(always)]
     pub(super) fn cells_within(&self, bounds: Bounds) -> u64 {
-        let disk = |radius| bounds.near(self.centre, radius).cells();
-        disk(self.radius) - if self.min_radius > 0 { disk(self.min_radius - 1) } else { 0 }
+        let [outer, hole] = self.disks(bounds);
+        outer.cells() - if self.min_radius > 0 { hole.cells() } else { 0 }
     }
 
-    /// The cells whose opposite through the origin lies beyond the radius.
-    pub(super) fn unmirrored_cells(&self) -> u64 {
-        let mirror = Bounds::LATTICE.near(self.centre.map(|axis| -axis), self.radius);
-        self.cells_within(Bounds::LATTICE) - self.cells_within(mirror)
+    /// What the outer disk and the hole in it leave of `bounds`.
+    #[inline(always)]
+    pub(super) fn disks(&self, bounds: Bounds) -> [Bounds; 2] {
+        [bounds.near(self.centre, self.radius), bounds.near(self.centre, self.min_radius - 1)]
     }
 
     /// The steps along one side of a ring that stay on the lattice.

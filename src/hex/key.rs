@@ -1,7 +1,6 @@
 //! The key of a cell: the Morton key of its zigzag-encoded (s, r, q).
 
-use super::HexError;
-use super::cell::on_lattice;
+use super::{Cell, HexError};
 use crate::curve::{Curve, Kernel, Shape};
 use crate::vectorised;
 
@@ -46,20 +45,11 @@ pub fn encode<T: Copy + Into<i64>>(q: &[T], r: &[T], keys: &mut [u64]) -> Result
     let zigzag = |axis: i32| ((axis << 1) ^ (axis >> 31)).cast_unsigned();
     let mut axes = [[0u32; BATCH]; 3];
     for ((q, r), keys) in q.chunks(BATCH).zip(r.chunks(BATCH)).zip(keys.chunks_mut(BATCH)) {
-        let cells = || q.iter().zip(r).map(|(&q, &r)| (q.into(), r.into()));
-        let [zs, zr, zq] = &mut axes;
-        let valid = vectorised!({
-            let mut valid = true;
-            for (((q, r), zq), (zr, zs)) in cells().zip(zq).zip(zr.iter_mut().zip(zs)) {
-                valid &= on_lattice(q, r);
-                let (q, r) = (q as i32, r as i32);
-                (*zq, *zr, *zs) = (zigzag(q), zigzag(r), zigzag(q.wrapping_add(r).wrapping_neg()));
-            }
-            valid
+        let (cells, [zs, zr, zq]) = (Cell::column(q, r)?, &mut axes);
+        vectorised!(for ((cell, zq), (zr, zs)) in cells.zip(zq).zip(zr.iter_mut().zip(zs)) {
+            let [q, r, s] = cell.cube();
+            (*zq, *zr, *zs) = (zigzag(q), zigzag(r), zigzag(s));
         });
-        if !valid && let Some((q, r)) = cells().find(|&(q, r)| !on_lattice(q, r)) {
-            return Err(HexError::OffLattice { q, r });
-        }
         kernel().encode(&axes, keys);
     }
     Ok(())

@@ -3,7 +3,8 @@
 mod area;
 mod cell;
 mod key;
-mod plane;
+pub mod plane;
+mod prefix;
 mod ranges;
 pub mod store;
 #[cfg(test)]
@@ -12,7 +13,6 @@ mod tests;
 pub use area::{Area, Cells, MAX_CELLS};
 pub use cell::{Cell, MAX_AXIS};
 pub use key::{CellKey, decode, encode};
-pub use plane::Plane;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum HexError {

@@ -7,49 +7,34 @@ const SQRT_3: f64 = 1.732_050_807_568_877_2;
 /// Adding 1.5 x 2^52 rounds a small double of either sign to an integer, and leaves that in the low bits.
 const ROUNDER: f64 = (3u64 << 51) as f64;
 
-#[derive(Clone, Copy, Debug)]
-pub struct Plane {
-    /// From a hexagon's centre to a corner.
-    size: f64,
-}
-
-impl Plane {
-    #[inline]
-    pub fn new(size: f64) -> Result<Self, HexError> {
-        if is_size(size) { Ok(Self { size }) } else { Err(HexError::Size(size)) }
-    }
-
-    #[inline]
-    pub fn centre(self, cell: Cell) -> [f64; 2] {
-        let [q, r] = cell.axial().map(f64::from);
-        [SQRT_3 * (q + r / 2.0) * self.size, 1.5 * r * self.size]
-    }
-
-    /// The cell with the nearest centre.
-    pub fn cell(self, x: f64, y: f64) -> Result<Cell, HexError> {
-        match nearest(x, y, self.size) {
-            ([q, r], true) => Cell::new(q.into(), r.into()),
-            _ => Err(HexError::PointOffLattice { x, y, size: self.size }),
-        }
-    }
-
-    /// [`Self::cell`] for columns, with a size for each row. Gives whether every row had a cell.
-    pub fn cells([x, y, size]: [&[f64]; 3], q: &mut [i32], r: &mut [i32]) -> bool {
-        vectorised!({
-            let mut all_valid = true;
-            for (((&x, &y), &size), (q, r)) in x.iter().zip(y).zip(size).zip(q.iter_mut().zip(r)) {
-                let (cell, valid) = nearest(x, y, size);
-                [*q, *r] = cell;
-                all_valid &= valid & is_size(size);
-            }
-            all_valid
-        })
-    }
+/// Whether hexagons can measure this from centre to corner.
+#[inline(always)]
+pub fn is_size(size: f64) -> bool {
+    (size > 0.0) & size.is_finite()
 }
 
 #[inline(always)]
-fn is_size(size: f64) -> bool {
-    (size > 0.0) & size.is_finite()
+pub fn centre(cell: Cell, size: f64) -> [f64; 2] {
+    let [q, r] = cell.axial();
+    [SQRT_3 * (f64::from(q) + f64::from(r) / 2.0) * size, 1.5 * f64::from(r) * size]
+}
+
+/// For each point, the cell with the nearest centre.
+pub fn bin([x, y, sizes]: [&[f64]; 3], q: &mut [i32], r: &mut [i32]) -> Result<(), HexError> {
+    let points = || x.iter().zip(y).zip(sizes).map(|((&x, &y), &size)| (x, y, size));
+    let all_valid = vectorised!({
+        let mut all_valid = true;
+        for ((x, y, size), (q, r)) in points().zip(q.iter_mut().zip(r)) {
+            let (cell, valid) = nearest(x, y, size);
+            [*q, *r] = cell;
+            all_valid &= valid;
+        }
+        all_valid
+    });
+    if !all_valid && let Some((x, y, size)) = points().find(|&(x, y, size)| !nearest(x, y, size).1) {
+        return Err(HexError::PointOffLattice { x, y, size });
+    }
+    Ok(())
 }
 
 /// The axial coordinates, and whether they lie on the lattice. Has no branches, so that a loop over it vectorises.

@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use fastrand::Rng;
 
 use super::*;
@@ -105,7 +107,9 @@ fn a_point_falls_in_the_hexagon_with_the_nearest_centre() {
         let (size, x, y) = (0.1 + rng.f64() * 9.0, rng.f64() * 200.0 - 100.0, rng.f64() * 200.0 - 100.0);
         let distance =
             |[q, r]: [i64; 2]| (size * 3f64.sqrt() * (q as f64 + r as f64 / 2.0) - x).hypot(size * 1.5 * r as f64 - y);
-        let found = Plane::new(size).unwrap().cell(x, y).unwrap().axial().map(i64::from);
+        let (mut q, mut r) = ([0], [0]);
+        plane::bin([&[x], &[y], &[size]], &mut q, &mut r).unwrap();
+        let found = [q[0], r[0]].map(i64::from);
         assert!(around(found, 1..=1).into_iter().all(|other| distance(found) < distance(other)));
     }
 }
@@ -130,15 +134,13 @@ fn covers_take_in_the_fewest_other_cells() {
 #[test]
 fn exact_covers_hold_just_the_area_at_the_edge_of_the_lattice() {
     for centre in [[MAX, 0], [-MAX, MAX], [3, -MAX], [-MAX + 1, 70_000], [131_072, 131_071], [-65_536, -65_536]] {
-        let mut expected: Vec<u64> = around(centre, 1..=4).into_iter().map(packed).collect();
-        expected.sort_unstable();
-        let ranges = cover(centre, 1, 4, Budget::new(1000).unwrap()).unwrap();
-        assert!(expected.iter().all(|key| ranges.iter().any(|(lo, hi)| (lo..=hi).contains(&key))));
-        for (lo, hi) in ranges {
-            assert!(expected.contains(&lo) && expected.contains(&hi));
-            let near_ends = (lo..=hi).take(4096).chain((lo..=hi).rev().take(4096));
-            assert!(near_ends.filter(|&key| unpacked(key).is_some()).all(|key| expected.contains(&key)));
-        }
+        let sorted_keys = |cells: Vec<[i64; 2]>| cells.into_iter().map(packed).collect::<BTreeSet<u64>>();
+        let expected = sorted_keys(around(centre, 3..=30));
+        // The keys that could slip in are those of the surroundings and of their mirror image.
+        let nearby = sorted_keys([around(centre, 0..=70), around(centre.map(|axis| -axis), 0..=70)].concat());
+        let ranges = cover(centre, 3, 30, Budget::new(10_000).unwrap()).unwrap();
+        assert!(ranges.iter().all(|(lo, hi)| expected.contains(lo) && expected.contains(hi)));
+        assert!(ranges.iter().flat_map(|&(lo, hi)| nearby.range(lo..=hi)).eq(&expected));
     }
 }
 

@@ -19,8 +19,10 @@ pub trait Region: Copy + Eq + Hash {
     /// The position of the first or last member.
     fn end(&self, end: End) -> u128;
 
-    /// A quick lower bound on the ranges in the exact cover.
-    fn fewest_ranges(&self) -> u128;
+    /// A quick lower bound on the ranges in the exact cover, for regions whose ranges are slow to count.
+    fn fewest_ranges(&self) -> u128 {
+        1
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -82,10 +84,5 @@ impl<R: Region> Region for Union<R> {
 
     fn end(&self, end: End) -> u128 {
         self.combine(|region| region.end(end), if end == End::First { u128::min } else { u128::max })
-    }
-
-    /// The runs of one region may join those of the other, so their bounds do not carry over.
-    fn fewest_ranges(&self) -> u128 {
-        self.combine(R::fewest_ranges, |_, _| 1)
     }
 }

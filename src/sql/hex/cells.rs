@@ -4,11 +4,11 @@ use std::borrow::Cow;
 
 use bytemuck::Pod;
 
-use super::{CellArg, signature};
-use crate::bail;
-use crate::hex::{self, HexError, Plane};
+use super::{CellArg, fill_nulls, signature};
+use crate::hex::{self, HexError, plane};
 use crate::host::{Batch, Bind, Output, Plan, Registry, Result, TypeId};
 use crate::sql::key::KeyArg;
+use crate::{bail, vectorised};
 
 const AXIAL: [(&str, TypeId); 2] = [("q", TypeId::Integer), ("r", TypeId::Integer)];
 
@@ -17,8 +17,9 @@ pub fn register(registry: &Registry) -> Result<()> {
     let encode = signature("hexcell_encode", &["q", "r"], description, "3, 1");
     registry.scalar(encode.returns(TypeId::UBigInt), |bind| {
         Ok(Plan::new(bind.factory.plain(TypeId::UBigInt)?, |batch, output| {
-            let CellArg { q, r } = CellArg::read(batch, 0)?;
-            Ok(hex::encode(&zero_nulls(batch, q), &zero_nulls(batch, r), output.values()?)?)
+            let mut cells = CellArg::read(batch, 0)?;
+            cells.zero_nulls(batch);
+            Ok(hex::encode(&cells.q, &cells.r, output.values()?)?)
         }))
     })?;
 
@@ -29,10 +30,9 @@ pub fn register(registry: &Registry) -> Result<()> {
     let distance = signature("hexcell_distance", &["q1", "r1", "q2", "r2"], description, "0, 0, 3, 1");
     registry.scalar(distance.returns(TypeId::Integer), |bind| {
         Ok(Plan::new(bind.factory.plain(TypeId::Integer)?, |batch, output| {
-            let (from, to, distances) = (CellArg::read(batch, 0)?, CellArg::read(batch, 2)?, output.values()?);
-            for row in batch.live_rows() {
-                distances[row] = from.at(row)?.distance(to.at(row)?);
-            }
+            let (mut from, mut to) = (CellArg::read(batch, 0)?, CellArg::read(batch, 2)?);
+            let rows = from.all(batch)?.zip(to.all(batch)?).zip(output.values::<i32>()?);
+            vectorised!(rows.for_each(|((from, to), distance)| *distance = from.distance(to)));
             Ok(())
         }))
     })?;
@@ -40,8 +40,7 @@ pub fn register(registry: &Registry) -> Result<()> {
     let description = "The super-hex of seven cells that holds a hexagonal cell, as STRUCT(q, r).";
     registry.scalar(signature("hexcell_parent", &["q", "r"], description, "3, 1"), |bind| {
         Ok(Plan::new(bind.factory.record(&AXIAL)?, |batch, output| {
-            let cells = CellArg::read(batch, 0)?;
-            write_pairs(batch, output, |row| Ok(cells.at(row)?.parent().axial()))
+            write_pairs(output, CellArg::read(batch, 0)?.all(batch)?.map(|cell| cell.parent().axial()))
         }))
     })?;
 
@@ -51,12 +50,11 @@ pub fn register(registry: &Registry) -> Result<()> {
         ["x", "y", "size"].into_iter().fold(from_xy, |signature, name| signature.required(name, TypeId::Double));
     registry.scalar(from_xy, |bind| {
         Ok(Plan::new(bind.factory.record(&AXIAL)?, |batch, output| {
-            let (x, y, size) = (batch.arg(0)?.values()?, batch.arg(1)?.values()?, batch.arg(2)?.values()?);
-            let [q, r] = output.fields()?;
-            if !Plane::cells([&x, &y, &size], q.values()?, r.values()?) {
-                batch.live_rows().try_for_each(|row| Plane::new(size[row])?.cell(x[row], y[row]).map(drop))?;
-            }
-            Ok(())
+            let (mut x, mut y) = (batch.arg(0)?.values()?, batch.arg(1)?.values()?);
+            let (sizes, [q, r]) = (read_sizes(batch)?, output.fields()?);
+            fill_nulls(batch, &mut x, 0.0);
+            fill_nulls(batch, &mut y, 0.0);
+            Ok(plane::bin([&x, &y, &sizes], q.values()?, r.values()?)?)
         }))
     })?;
 
@@ -64,8 +62,8 @@ pub fn register(registry: &Registry) -> Result<()> {
     let to_xy = signature("hexcell_to_xy", &["q", "r"], description, "3, 1, 2");
     registry.scalar(to_xy.required("size", TypeId::Double), |bind| {
         Ok(Plan::new(bind.factory.record(&[("x", TypeId::Double), ("y", TypeId::Double)])?, |batch, output| {
-            let (cells, size) = (CellArg::read(batch, 0)?, batch.arg(2)?.values()?);
-            write_pairs(batch, output, |row| Ok(Plane::new(size[row])?.centre(cells.at(row)?)))
+            let (mut cells, sizes) = (CellArg::read(batch, 0)?, read_sizes(batch)?);
+            write_pairs(output, cells.all(batch)?.zip(&*sizes).map(|(cell, &size)| plane::centre(cell, size)))
         }))
     })
 }
@@ -77,7 +75,8 @@ fn plan_decode(bind: &Bind) -> Result<Plan> {
     }
     let word = bind.factory.plain(if id.is_signed() { TypeId::BigInt } else { TypeId::UBigInt })?;
     Ok(Plan::new(bind.factory.record(&AXIAL)?, move |batch, output| {
-        let keys = zero_nulls(batch, batch.arg(0)?.cast(&word)?.values()?);
+        let mut keys = batch.arg(0)?.cast(&word)?.values()?;
+        fill_nulls(batch, &mut keys, 0);
         let [q, r] = output.fields()?;
         hex::decode(&keys, q.values()?, r.values()?).map_err(|error| match error {
             HexError::NotACell(key) if id.is_signed() => HexError::NotACell((key as i64).into()).into(),
@@ -86,21 +85,21 @@ fn plan_decode(bind: &Bind) -> Result<Plan> {
     }))
 }
 
-/// The bytes under a NULL are arbitrary, and zero is a valid coordinate and key.
-fn zero_nulls<'a, T: Pod>(batch: &Batch, mut values: Cow<'a, [T]>) -> Cow<'a, [T]> {
-    batch.for_each_null(|row| values.to_mut()[row] = T::zeroed());
-    values
+/// The last of three arguments.
+fn read_sizes<'a>(batch: &'a Batch) -> Result<Cow<'a, [f64]>> {
+    let mut sizes = batch.arg(2)?.values()?;
+    fill_nulls(batch, &mut sizes, 1.0);
+    match batch.find_bad(&sizes, |size| !plane::is_size(size)) {
+        Some(row) => Err(HexError::Size(sizes[row]).into()),
+        None => Ok(sizes),
+    }
 }
 
-fn write_pairs<T: Pod>(
-    batch: &Batch,
-    output: Output,
-    pair: impl Fn(usize) -> std::result::Result<[T; 2], HexError>,
-) -> Result<()> {
+fn write_pairs<T: Pod>(output: Output, pairs: impl Iterator<Item = [T; 2]>) -> Result<()> {
     let [first, second] = output.fields()?;
-    let (first, second) = (first.values()?, second.values()?);
-    for row in batch.live_rows() {
-        [first[row], second[row]] = pair(row)?;
-    }
+    let slots = first.values::<T>()?.iter_mut().zip(second.values::<T>()?);
+    vectorised!(for ((first, second), pair) in slots.zip(pairs) {
+        [*first, *second] = pair;
+    });
     Ok(())
 }
