@@ -27,4 +27,4 @@ def table(name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) ->
         marker = f"<!-- table:{name} -->\n"
         [page] = [page for page in (ROOT / "docs").rglob("*.md") if marker in page.read_text()]
         old = re.compile(f"(?<={re.escape(marker)}).*?(?=<!-- end -->)", re.DOTALL)
-        page.write_text(old.sub(lambda _: text, page.read_text()))
+        page.write_text(old.sub(lambda _: text, page.read_text(), count=1))
