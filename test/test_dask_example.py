@@ -34,8 +34,8 @@ def assert_same_rows(con, files):
 
 
 def share_read(con, files):
-    query = "SELECT rows_read_share FROM lindel_score(?, ?) LIMIT 1 OFFSET ?"
-    return con.execute(query, [files, COLUMNS, len(COLUMNS)]).fetchall()[0][0]
+    query = "SELECT expected_share FROM lindel_score(?, ?) WHERE column_name = '(all)'"
+    return con.execute(query, [files, COLUMNS]).fetchall()[0][0]
 
 
 def test_two_workers_come_close_to_one_process(con, workplace):
