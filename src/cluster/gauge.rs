@@ -1,5 +1,7 @@
 //! Where each coarse position of an axis lies by rank and by value: the two ways in which a filter can be narrow.
 
+use std::ops::Range;
+
 use super::model::Model;
 use super::scale::Scale;
 
@@ -8,6 +10,8 @@ const CELLS: usize = 1 << u16::BITS;
 const UNIT: f64 = (1 << 20) as f64;
 /// How far from the median an outlier may lie.
 const MAX_OFFSET: f64 = 256.0 * UNIT;
+/// A tail is long if it starts this many spreads from the median: a normal one starts at 0.66, an exponential one at 1.35.
+const LONG_TAIL: f64 = 1.25;
 
 pub const BY_RANK: usize = 0;
 /// By rank, then by value.
@@ -17,6 +21,9 @@ pub struct Gauge {
     /// For each coarse position; both parts ascend.
     pub readings: Vec<Reading>,
     pub is_label: bool,
+    /// The coarse positions of the lowest and the highest thousandth of the values, where those lie far out, and then
+    /// of the NaN and NULL beyond a high tail.
+    pub tails: [Range<usize>; 3],
 }
 
 impl Gauge {
@@ -30,12 +37,34 @@ impl Gauge {
         (1..=CELLS).for_each(|cell| below[cell] += below[cell - 1]);
         let per_row = UNIT / 2.0 / sample.len().max(1) as f64;
         let rank = |ends: &[u32]| [(f64::from(ends[0] + ends[1]) * per_row) as i32; 2];
-        let mut readings: Vec<Reading> = below.windows(2).map(rank).collect();
+        let readings: Vec<Reading> = below.windows(2).map(rank).collect();
         let offsets = scale.knot_offsets();
+        let mut gauge = Self { readings, is_label: offsets.is_none(), tails: Default::default() };
         if let Some(offsets) = &offsets {
-            read_values(&cell_offsets(&scale.positions, offsets), &below, &mut readings);
+            gauge.read_values(&cell_offsets(&scale.positions, offsets), &below);
         }
-        Self { readings, is_label: offsets.is_none() }
+        gauge
+    }
+
+    /// Leaves the ranks in place if the values have no spread. NaN and NULL count as the greatest value sampled.
+    fn read_values(&mut self, offsets: &[f64], below: &[u32]) {
+        let Some(last) = below[offsets.len()].checked_sub(1) else { return };
+        let cell = |per_mille: u32| below.partition_point(|&rows| rows <= last * per_mille / 1000) - 1;
+        let [low, first, median, last, high, greatest] = [1, 10, 500, 990, 999, 1000].map(|at| offsets[cell(at)]);
+        let spread = last - first;
+        if !(spread > 0.0 && spread.is_finite()) {
+            return;
+        }
+        for (cell, [_, value]) in self.readings.iter_mut().enumerate() {
+            let offset = offsets.get(cell).map_or(greatest, |offset| offset.min(greatest));
+            *value = ((offset - median) / spread * UNIT).clamp(-MAX_OFFSET, MAX_OFFSET) as i32;
+        }
+        if median - low > LONG_TAIL * spread {
+            self.tails[0] = 0..cell(1) + 1;
+        }
+        if high - median > LONG_TAIL * spread {
+            (self.tails[1], self.tails[2]) = (cell(999)..offsets.len(), offsets.len()..CELLS);
+        }
     }
 }
 
@@ -51,17 +80,4 @@ fn cell_offsets(positions: &[u32], offsets: &[f64]) -> Vec<f64> {
         cells.extend(middles.map(|middle| (low + (high - low) * share(middle)).min(high)));
     }
     cells
-}
-
-/// Leaves the ranks in place if the values have no spread. NaN and NULL count as the greatest value sampled.
-fn read_values(offsets: &[f64], below: &[u32], readings: &mut [Reading]) {
-    let Some(last) = below[offsets.len()].checked_sub(1) else { return };
-    let percentile = |percent: u32| offsets[below.partition_point(|&rows| rows <= last * percent / 100) - 1];
-    let (median, greatest, spread) = (percentile(50), percentile(100), percentile(99) - percentile(1));
-    if spread > 0.0 && spread.is_finite() {
-        for (cell, [_, value]) in readings.iter_mut().enumerate() {
-            let offset = offsets.get(cell).map_or(greatest, |offset| offset.min(greatest));
-            *value = ((offset - median) / spread * UNIT).clamp(-MAX_OFFSET, MAX_OFFSET) as i32;
-        }
-    }
 }

@@ -9,6 +9,8 @@ use super::gauge::{BY_RANK, Gauge};
 const FILTER_SHARE: f64 = 0.5;
 /// An axis is not cut while another is this many times as wide in rank, or a filter on that one would skip nothing.
 const MAX_ASPECT: i64 = 4;
+/// A tail that would take a larger share of the parts is cut like the rest.
+const MIN_PARTS_PER_TAIL: usize = 16;
 /// How many sizes are tried on each axis, less one.
 const STEPS: usize = 16;
 
@@ -17,6 +19,16 @@ pub struct Survey {
     /// How far a filter reaches from its row, by rank and by value.
     reach: [i64; 2],
     widest: i64,
+    parts: usize,
+}
+
+/// Which axes to cut first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Urgency {
+    /// A long tail gets parts of its own, or a filter for extreme values would read a whole face of the box.
+    Tail,
+    Plain,
+    Thin,
 }
 
 struct Axis {
@@ -24,6 +36,8 @@ struct Axis {
     cells: Vec<u16>,
     lines: [Line; 2],
     is_label: bool,
+    /// The rows in each of the gauge's tails.
+    tails: [usize; 3],
 }
 
 /// The ascending readings of the rows on one axis.
@@ -70,7 +84,9 @@ impl Survey {
         let axis = |(gauge, mut cells): (&Gauge, Vec<u16>)| {
             cells.sort_unstable();
             let line = |by: usize| cells.iter().map(|&cell| gauge.readings[usize::from(cell)][by].into()).collect();
-            Axis { lines: [0, 1].map(line).map(Line::new), cells, is_label: gauge.is_label }
+            let below = |end: usize| cells.partition_point(|&cell| usize::from(cell) < end);
+            let tails = gauge.tails.each_ref().map(|tail| below(tail.end) - below(tail.start));
+            Axis { lines: [0, 1].map(line).map(Line::new), cells, tails, is_label: gauge.is_label }
         };
         let axes: Vec<Axis> = gauges.iter().zip(columns).map(axis).collect();
 
@@ -83,25 +99,49 @@ impl Survey {
         let widths = |by: usize| axes.iter().filter(|axis| !axis.is_label).map(|axis| axis.lines[by].width).collect();
         let reach = [0, 1].map(|by| cube_side(widths(by), share));
         let widest = axes.iter().map(|axis| axis.lines[BY_RANK].width).max().unwrap_or(0);
-        Self { axes, reach, widest }
+        Self { axes, reach, widest, parts }
     }
 
     pub fn sorted(&self, axis: usize) -> &[u16] {
         &self.axes[axis].cells
     }
 
-    /// Whether other axes should be cut first.
-    pub fn is_thin(&self, axis: usize) -> bool {
-        self.axes[axis].lines[BY_RANK].width * MAX_ASPECT < self.widest
+    /// The numbers of parts worth trying below a cut.
+    pub fn shares(&self, axis: usize) -> (Urgency, Vec<usize>) {
+        if let Some(share) = self.tail_share(axis) {
+            return (Urgency::Tail, vec![share]);
+        }
+        let is_thin = self.axes[axis].lines[BY_RANK].width * MAX_ASPECT < self.widest;
+        let least = self.parts.div_ceil(4);
+        let range = self.parts - 2 * least;
+        let steps = range.min(STEPS);
+        let middle_half = (0..=steps).map(|step| least + range * step / steps.max(1)).collect();
+        (if is_thin { Urgency::Thin } else { Urgency::Plain }, middle_half)
+    }
+
+    fn tail_share(&self, axis: usize) -> Option<usize> {
+        let ([low, high, missing], rows, parts) = (self.axes[axis].tails, self.sorted(axis).len(), self.parts);
+        // With half as much again, lest the survey has missed some of the tail.
+        let needed = |tail: usize, beyond: usize| ((3 * tail + 2 * beyond) * parts).div_ceil(2 * rows);
+        let is_worth_it = |tail: usize| tail > 0 && needed(tail, 0) * MIN_PARTS_PER_TAIL <= parts;
+        if is_worth_it(high) {
+            // Whole parts of NaN and NULL go first.
+            let missing_parts = missing * parts / rows;
+            Some(parts - if missing_parts > 0 { missing_parts } else { needed(high, missing) })
+        } else {
+            is_worth_it(low).then(|| needed(low, 0))
+        }
     }
 
     /// The price of a cut before the sorted row `at`, which is not the first, for the progress that it makes.
     pub fn price(&self, axis: usize, at: usize) -> f64 {
-        let Axis { cells, lines, is_label } = &self.axes[axis];
+        let Axis { cells, lines, is_label, .. } = &self.axes[axis];
         let straddling = if !is_label {
             lines[0].crowd(at, self.reach[0]) + lines[1].crowd(at, self.reach[1])
         } else if cells[at - 1] == cells[at] {
-            2.0 * self.run_around(axis, at).len() as f64
+            // Near the edge of a run, the few rows that are cut off end up together.
+            let run = self.run_around(axis, at);
+            (run.len() + 2 * (at - run.start).min(run.end - at)) as f64
         } else {
             0.0
         };
@@ -114,14 +154,6 @@ impl Survey {
         let cells = self.sorted(axis);
         cells.partition_point(|&cell| cell < cells[at])..cells.partition_point(|&cell| cell <= cells[at])
     }
-}
-
-/// The numbers of parts worth trying on one side of a cut: from a quarter to three quarters of them.
-pub fn shares(parts: usize) -> impl Iterator<Item = usize> {
-    let least = parts.div_ceil(4).min(parts / 2);
-    let range = parts - 2 * least;
-    let steps = range.min(STEPS);
-    (0..=steps).map(move |step| least + range * step / steps.max(1))
 }
 
 /// The side of the smallest cube that covers `share` of a box, or all of it.

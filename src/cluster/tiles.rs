@@ -2,14 +2,14 @@
 
 use super::gauge::Gauge;
 use super::model::Model;
-use super::survey::{Survey, shares};
+use super::survey::Survey;
 use super::tree::{Link, descend};
 use super::values::Values;
 
 /// Leaves each tile enough sampled rows for chance not to double it.
 pub const MAX_TILES: usize = 1024;
 /// Up to this many times the mean, a tile may be uneven for the sake of a better cut.
-const TOLERATED_LOAD: f64 = 1.25;
+const TOLERATED_LOAD: f64 = 1.3;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
@@ -83,7 +83,7 @@ impl Builder<'_> {
         Link::node(self.nodes.len() - 1)
     }
 
-    /// Balance comes first, then shape, then price; of equals the first wins.
+    /// Balance comes first, then urgency, then price; of equals the first wins.
     fn choose(&self, rows: &[usize], tiles: usize) -> Option<Cut> {
         let len = rows.len();
         if tiles < 2 || len < 2 {
@@ -93,14 +93,15 @@ impl Builder<'_> {
         let survey = Survey::new(&self.gauges, columns, tiles);
         let mut best = None;
         for axis in 0..self.sample.len() {
-            for wanted in shares(tiles).map(|share| len * share / tiles) {
+            let (urgency, shares) = survey.shares(axis);
+            for wanted in shares.iter().map(|share| len * share / tiles) {
                 let run = survey.run_around(axis, wanted);
                 let edges = [run.start, run.end].into_iter().filter(|edge| (1..len).contains(edge));
                 let Some(at) = edges.min_by_key(|edge| edge.abs_diff(wanted)) else { continue };
                 let low_tiles = ((2 * at * tiles + len) / (2 * len)).clamp(1, tiles - 1);
                 let fullest = (at as f64 / low_tiles as f64).max((len - at) as f64 / (tiles - low_tiles) as f64);
                 let overload = (fullest / self.mean_rows).max(TOLERATED_LOAD);
-                let rating = (overload, survey.is_thin(axis), survey.price(axis, at) * fullest * fullest);
+                let rating = (overload, urgency, survey.price(axis, at) * fullest * fullest);
                 if best.as_ref().is_none_or(|(best, _)| rating < *best) {
                     let cells = survey.sorted(axis);
                     best = Some((rating, Cut { axis, last: cells[at - 1].midpoint(cells[at]), low_tiles }));

@@ -5,7 +5,7 @@ use super::point::{Order, Packing};
 use super::{Node, Ties};
 use crate::cluster::Model;
 use crate::cluster::gauge::Gauge;
-use crate::cluster::survey::{Survey, shares};
+use crate::cluster::survey::{Survey, Urgency};
 use crate::cluster::tree::Link;
 
 /// A cut is chosen from one in this many points, within the bounds below.
@@ -30,8 +30,8 @@ struct Cut {
     /// How many points lie below it.
     low_rows: usize,
     high_first: bool,
-    /// Whether the axis is thin, then the price.
-    rating: (bool, f64),
+    urgency: Urgency,
+    price: f64,
 }
 
 impl Splitter {
@@ -68,19 +68,23 @@ impl Splitter {
         let (packing, groups) = (self.packing, rows.div_ceil(self.group_rows));
         let column = |axis| surveyed.iter().map(|&point| packing.coarse_position(point, axis)).collect();
         let survey = Survey::new(&self.gauges, (0..packing.dims).map(column), groups);
-        let compare = |a: &Cut, b: &Cut| a.rating.0.cmp(&b.rating.0).then(a.rating.1.total_cmp(&b.rating.1));
+        let compare = |a: &Cut, b: &Cut| a.urgency.cmp(&b.urgency).then(a.price.total_cmp(&b.price));
         let best_of = |axis| {
             let high_first = packing.cell(ends[0], axis) > packing.cell(ends[1], axis);
             let [entry, exit] = ends.map(|end| packing.coarse_position(end, axis));
-            let cut = |first_groups: usize| {
-                let first_rows = first_groups * self.group_rows;
-                let low_rows = if high_first { rows - first_rows } else { first_rows };
+            let (urgency, shares) = survey.shares(axis);
+            let cut = |low_groups: usize| {
+                let low_rows = if high_first {
+                    rows - (groups - low_groups) * self.group_rows
+                } else {
+                    low_groups * self.group_rows
+                };
                 let at = (low_rows * surveyed.len() / rows).max(1);
                 let plane = survey.sorted(axis)[at];
                 let penalty = if (entry < plane) == (exit < plane) { JUMP_PENALTY } else { 1.0 };
-                Cut { axis, low_rows, high_first, rating: (survey.is_thin(axis), survey.price(axis, at) * penalty) }
+                Cut { axis, low_rows, high_first, urgency, price: survey.price(axis, at) * penalty }
             };
-            shares(groups).map(cut).min_by(compare).expect("there are at least two groups")
+            shares.into_iter().map(cut).min_by(compare).expect("there are at least two groups")
         };
         let mut cuts: Vec<Cut> = (0..packing.dims).map(best_of).collect();
         cuts.sort_by(compare);

@@ -1,7 +1,7 @@
 //! Learns a scale from the sampled values of its axis.
 //!
-//! Filters may be narrow in rank or narrow in value. So a third of the axis goes by rank, a third by value, and a third
-//! by the geometric mean of the two, which suits both best where the data thins out.
+//! Filters may be narrow in rank or narrow in value. So most of the axis goes by the geometric mean of the two
+//! measures, which suits both, and some by each alone, so that neither crowds nor tails lose all their room.
 
 use std::borrow::Cow;
 
@@ -9,11 +9,14 @@ use super::number::{self, Number};
 use super::{Scale, text};
 use crate::cluster::{AxisType, Data, Float, Values};
 
+/// The share of the axis that goes by rank alone, and that which goes by value alone.
+const PURE_SHARE: f64 = 0.2;
 /// The share of the axis at each end that is kept for values outside the sample.
-const MARGIN: f64 = 1.0 / 64.0;
+const MARGIN: f64 = 1.0 / 128.0;
 /// No gap between two values counts for more than one part in this many, so outliers cannot squeeze the rest.
-const GAP_PARTS: usize = 64;
-const KNOT_SPACING: f64 = 1.0 / 1024.0;
+const GAP_PARTS: usize = 128;
+/// Mostly leaves at most 512 knots, which take one step less to search. More would give no better keys.
+const KNOT_SPACING: f64 = 1.0 / 400.0;
 /// The least share of the axis for NaN and for NULL, which need a place even if the sample has none.
 const MIN_MISSING_SHARE: f64 = 1.0 / 256.0;
 
@@ -141,9 +144,10 @@ fn blend(counts: &[f64], mut gaps: Vec<f64>) -> Vec<f64> {
     let ranks: Vec<f64> = counts.windows(2).map(|pair| (pair[0] + pair[1]) / 2.0).collect();
     let means: Vec<f64> = ranks.iter().zip(&gaps).map(|(rank, gap)| rank.sqrt() * gap.sqrt()).collect();
     let [rows, all_gaps, all_means] = [counts, &gaps, &means].map(|steps| steps.iter().sum::<f64>());
-    let mut places = vec![if gaps.is_empty() { 0.5 } else { counts[0] / 2.0 / rows / 3.0 }];
+    let mut places = vec![if gaps.is_empty() { 0.5 } else { PURE_SHARE * counts[0] / 2.0 / rows }];
     for step in 0..gaps.len() {
-        places.push(places[step] + (ranks[step] / rows + gaps[step] / all_gaps + means[step] / all_means) / 3.0);
+        let pure = ranks[step] / rows + gaps[step] / all_gaps;
+        places.push(places[step] + PURE_SHARE * pure + (1.0 - 2.0 * PURE_SHARE) * means[step] / all_means);
     }
     places
 }
