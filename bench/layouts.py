@@ -6,6 +6,7 @@ import duckdb
 import numpy as np
 
 from bench.support.filters import Boxes, Columns, Groups, Indices, geometric_mean
+from bench.support.orders import orders
 from bench.support.tables import ratio, table
 from tools import datasets
 from tools.extension import connect
@@ -29,18 +30,6 @@ UNSEEN = [
     ("orders", "placed, amount, shop"),
     ("orders", "amount, weight, items, placed"),
 ]
-# A growing business with a few large shops; amounts and weights are log-normal and correlated, and some are NULL.
-ORDERS = """
-CREATE MACRO uniform(i, salt) AS (hash(hash(i) + salt::HUGEINT) % 1000000 + 0.5) / 1000000;
-CREATE MACRO normal(i, salt) AS sqrt(-2 * ln(uniform(i, salt))) * cos(2 * pi() * uniform(i, salt + 1));
-CREATE TABLE orders AS SELECT
-    TIMESTAMP '2020-01-01' + to_seconds((1.5e8 * cbrt(uniform(i, 1)))::BIGINT) AS placed,
-    round(exp(3 + 1.2 * normal(i, 2)), 2) AS amount,
-    if(uniform(i, 4) < 0.05, NULL, exp(normal(i, 2) + normal(i, 5))) AS weight,
-    1 - floor(3 * ln(uniform(i, 7))) AS items,
-    'shop ' || floor(300 ** uniform(i, 8))::INTEGER AS shop
-FROM range(500000) t(i)
-"""
 # Rows planned for a group, and rows written to one.
 OTHER_SIZES = [(2048, 2055), (2048, 4096), (4096, 2048), (4096, 6144), (6144, 4096), (122_880, 2048)]
 LAYOUTS = ["`lindel_key`", "`lindel_cluster`", "`lindel_tile`", "Morton", "Lexicographic"]
@@ -57,12 +46,12 @@ class Case:
         self.boxes = self.columns.boxes()
         hilbert = self.bounded("hilbert")
         self.baseline = self.in_groups(hilbert)
-        orders = [
+        ours = [
             self.rows(f"data ORDER BY lindel_key(getvariable('model'), {names}), row"),
             self.clustered(GROUP_ROWS),
         ]
         others = [self.bounded("morton"), self.rows(f"data ORDER BY {names}, row")]
-        self.layouts = [*map(self.in_groups, orders), self.tiled(), *map(self.in_groups, others)]
+        self.layouts = [*map(self.in_groups, ours), self.tiled(), *map(self.in_groups, others)]
         self.other_sizes = [
             self.in_groups(hilbert, written).read(self.boxes)
             / self.in_groups(self.clustered(planned), written).read(self.boxes)
@@ -109,7 +98,7 @@ def main() -> None:
     con = connect(threads=1)
     for name in datasets.NAMES:
         datasets.load(con, name)
-    con.execute(ORDERS)
+    con.execute(f"CREATE TABLE orders AS {orders(500_000)}")
     mixed, places, unseen = ([Case(con, *spec) for spec in specs] for specs in (MAIN, PLACES, UNSEEN))
     suites = {"Mixed columns": mixed, "Longitude and latitude": places, "Unseen columns": unseen}
     cases = [*mixed, *places, *unseen]

@@ -83,6 +83,8 @@ def sweep(directory: Path) -> None:
         called = {name for case in CASES for name in re.findall(r"(\w+)\(", f"{case.consumer}({case.call})")}
         # These take files, not rows: bench/reports.py times them.
         called |= {f"lindel_{name}" for name in ("row_groups", "overlap", "score", "plot")}
+        # These need a model: bench/clustering.py times them.
+        called |= {f"lindel_{name}" for name in ("fit", "key", "tile", "cluster")}
         missing = {name for name, *_ in reference.overloads(con)} - called
         assert not missing, f"no case times {missing}"
         # Unpacking compressed columns would add to both sides, and hide the difference.

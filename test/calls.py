@@ -1,5 +1,16 @@
 """One good call of every overload that the extension registers, as its name and its arguments."""
 
+from conftest import BUILD
+from tools.extension import connect
+
+
+def computed_blob(call):
+    [(blob,)] = connect(BUILD).execute(f"SELECT {call}").fetchall()
+    return f"unhex('{blob.hex()}')"
+
+
+MODEL = computed_blob("lindel_fit('a')")
+PLANNING = [MODEL, "7::UBIGINT", "1", "2048"]
 POINT = "'POINT (1 2)'::GEOMETRY"
 GRID = ["[0, 0]", "[4, 4]", "8"]
 ULID = "'01ARZ3NDEKTSV4RRFFQ69G5FAV'"
@@ -37,6 +48,12 @@ CALLS = [
     *((f"__lindel_{name}", [*FOOTERS, request]) for name, request in (REPORTS | {"plot": "['x', 'y']"}).items()),
     ("__lindel_footers", [PATH, "'x'"]),
     ("__lindel_may_name", ["'x'", "'x'"]),
+    ("lindel_fit", ["1", "'a'"]),
+    ("lindel_key", [MODEL, "'b'"]),
+    ("lindel_tile", [MODEL, "4", "'b'"]),
+    *((name, ["'points'", "['x', 'y']", "2048"]) for name in ("lindel_cluster", "__lindel_cluster")),
+    ("__lindel_plan", PLANNING),
+    ("__lindel_place", [computed_blob(f"__lindel_plan({', '.join(PLANNING)})"), "7::UBIGINT"]),
     ("hexcell_encode", ["1", "2"]),
     ("hexcell_decode", ["380"]),
     ("hexcell_distance", ["1", "2", "3", "4"]),

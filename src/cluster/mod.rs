@@ -8,6 +8,7 @@
 
 mod format;
 mod gauge;
+mod kept;
 mod layout;
 mod model;
 mod sample;

@@ -36,8 +36,8 @@ pub(super) fn coarse(position: u32) -> u16 {
 }
 
 impl Model {
-    pub fn fit(types: &[AxisType], sample: Sample) -> Self {
-        let axes = sample.into_axes();
+    pub fn fit(types: &[AxisType], sample: &Sample) -> Self {
+        let axes = sample.axes();
         let rows = axes[0].nulls.len();
         let bytes = (MAX_MODEL_BYTES - FRAME_BYTES) / axes.len() - rows * size_of::<u16>();
         let has_labels = types.iter().any(|of| of.is_label);

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use bytemuck::cast_slice;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::values::{AxisType, Data, Values, retain};
+use super::kept::Kept;
+use super::values::{AxisType, Data, Values};
 
 const MAX_ROWS: usize = 1 << 16;
 /// Leaves a fifth of a model to its scales.
@@ -50,12 +51,12 @@ pub struct Sample {
     tickets: Vec<u64>,
     /// No ticket above this can stay.
     limit: u64,
-    axes: Vec<Values<'static>>,
+    axes: Vec<Kept>,
 }
 
 impl Sample {
     pub fn new(types: &[AxisType]) -> Self {
-        let axes = types.iter().map(|of| Values::all_null(of.kind, 0)).collect();
+        let axes = types.iter().map(|of| Kept::new(of.kind)).collect();
         Self { tickets: Vec::new(), limit: u64::MAX, axes }
     }
 
@@ -67,12 +68,17 @@ impl Sample {
     }
 
     pub fn merge(&mut self, other: &Self) {
-        other.tickets.iter().enumerate().for_each(|(row, &ticket)| self.offer(&other.axes, row, ticket));
+        let rows = other.winners();
+        let axes = other.pick(&rows);
+        rows.iter().enumerate().for_each(|(index, &row)| self.offer(&axes, index, other.tickets[row]));
     }
 
-    pub(super) fn into_axes(mut self) -> Vec<Values<'static>> {
-        self.trim();
-        self.axes
+    pub(super) fn axes(&self) -> Vec<Values<'_>> {
+        self.pick(&self.winners())
+    }
+
+    fn pick(&self, rows: &[usize]) -> Vec<Values<'_>> {
+        self.axes.iter().map(|kept| kept.pick(rows)).collect()
     }
 
     fn capacity(&self) -> usize {
@@ -83,24 +89,32 @@ impl Sample {
         self.tickets.push(ticket);
         self.axes.iter_mut().zip(axes).for_each(|(kept, values)| kept.push(values, row));
         // Trimming passes over every row, so it waits until half of them can go.
-        if self.tickets.len() * self.axes.len() >= 2 * MAX_CELLS || self.tickets.len() >= 2 * MAX_ROWS {
+        if self.tickets.len() >= 2 * self.capacity() {
             self.trim();
         }
     }
 
     fn trim(&mut self) {
+        let rows = self.winners();
+        self.tickets = rows.iter().map(|&row| self.tickets[row]).collect();
+        self.axes.iter_mut().for_each(|kept| kept.retain(&rows));
+        self.limit = self.tickets.iter().copied().max().unwrap_or(u64::MAX);
+    }
+
+    /// The rows with the lowest tickets, ascending.
+    fn winners(&self) -> Vec<usize> {
         let capacity = self.capacity();
         if self.tickets.len() <= capacity {
-            return;
+            return (0..self.tickets.len()).collect();
         }
-        self.limit = *self.tickets.clone().select_nth_unstable(capacity - 1).1;
-        // Half of the rows stay, at random, so a branch would be mispredicted all the time.
+        let limit = *self.tickets.clone().select_nth_unstable(capacity - 1).1;
+        // Half of the rows win, at random, so a branch would be mispredicted all the time.
         let (mut rows, mut kept) = (vec![0; self.tickets.len()], 0);
         for (row, &ticket) in self.tickets.iter().enumerate() {
             rows[kept] = row;
-            kept += usize::from(ticket <= self.limit);
+            kept += usize::from(ticket <= limit);
         }
-        retain(&mut self.tickets, &rows[..capacity]);
-        self.axes.iter_mut().for_each(|values| values.retain(&rows[..capacity]));
+        rows.truncate(capacity);
+        rows
     }
 }

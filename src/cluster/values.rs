@@ -50,23 +50,29 @@ pub enum Data<'a> {
     Text(Vec<Cow<'a, [u8]>>),
 }
 
-/// Evaluates `$body` on the vector inside a [`Data`]; `$wrap` makes a `Data` of the same kind.
-macro_rules! with_data {
-    ($data:expr, $wrap:pat, $vector:pat => $body:expr) => {
-        with_data!(@arms $data, $wrap, $vector, $body, Integer Float Wide Text)
-    };
-    (@arms $data:expr, $wrap:pat, $vector:pat, $body:expr, $($variant:ident)*) => {
+/// Evaluates `$body` on the vector inside a [`Data`].
+macro_rules! with_vector {
+    ($data:expr, $vector:ident => $body:expr) => {
         match $data {
-            $(Data::$variant($vector) => {
-                let $wrap = Data::$variant;
-                $body
-            })*
+            Data::Integer($vector) => $body,
+            Data::Float($vector) => $body,
+            Data::Wide($vector) => $body,
+            Data::Text($vector) => $body,
         }
     };
 }
 
 impl Data<'_> {
-    pub fn empty(kind: Kind) -> Self {
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Integer(_) => Kind::Integer,
+            Self::Float(_) => Kind::Float,
+            Self::Wide(_) => Kind::Wide,
+            Self::Text(_) => Kind::Text,
+        }
+    }
+
+    fn empty(kind: Kind) -> Self {
         match kind {
             Kind::Integer => Self::Integer(Vec::new()),
             Kind::Float => Self::Float(Vec::new()),
@@ -75,9 +81,6 @@ impl Data<'_> {
         }
     }
 }
-
-/// Parquet statistics hold no more of a string, so ordering by more could skip nothing.
-pub const MAX_TEXT_BYTES: usize = 256;
 
 #[derive(Clone, Debug)]
 pub struct Values<'a> {
@@ -88,7 +91,7 @@ pub struct Values<'a> {
 impl<'a> Values<'a> {
     /// What stands under a NULL is ignored.
     pub fn new(mut data: Data<'a>, null_rows: impl IntoIterator<Item = usize>) -> Self {
-        let nulls = with_data!(&mut data, _, values => {
+        let nulls = with_vector!(&mut data, values => {
             let mut nulls = vec![false; values.len()];
             for row in null_rows {
                 (nulls[row], values[row]) = (true, Default::default());
@@ -100,41 +103,20 @@ impl<'a> Values<'a> {
 
     pub fn all_null(kind: Kind, len: usize) -> Self {
         let mut data = Data::empty(kind);
-        with_data!(&mut data, _, values => values.resize_with(len, Default::default));
+        with_vector!(&mut data, values => values.resize_with(len, Default::default));
         Self { data, nulls: vec![true; len] }
     }
 
-    pub fn pick(&self, rows: &[usize]) -> Self {
+    pub fn pick(&self, rows: &[usize]) -> Values<'_> {
         fn pick<T: Clone>(values: &[T], rows: &[usize]) -> Vec<T> {
             rows.iter().map(|&row| values[row].clone()).collect()
         }
-        Self { data: with_data!(&self.data, wrap, values => wrap(pick(values, rows))), nulls: pick(&self.nulls, rows) }
+        let data = match &self.data {
+            Data::Integer(values) => Data::Integer(pick(values, rows)),
+            Data::Float(values) => Data::Float(pick(values, rows)),
+            Data::Wide(values) => Data::Wide(pick(values, rows)),
+            Data::Text(values) => Data::Text(rows.iter().map(|&row| Cow::Borrowed(&*values[row])).collect()),
+        };
+        Values { data, nulls: pick(&self.nulls, rows) }
     }
-
-    /// Copies one row of the same kind.
-    #[inline]
-    pub(super) fn push(&mut self, from: &Values, row: usize) {
-        self.nulls.push(from.nulls[row]);
-        match (&mut self.data, &from.data) {
-            (Data::Integer(values), Data::Integer(from)) => values.push(from[row]),
-            (Data::Float(values), Data::Float(from)) => values.push(from[row]),
-            (Data::Wide(values), Data::Wide(from)) => values.push(from[row]),
-            (Data::Text(values), Data::Text(from)) => {
-                values.push(from[row][..from[row].len().min(MAX_TEXT_BYTES)].to_vec().into());
-            }
-            _ => unreachable!("an axis keeps its kind"),
-        }
-    }
-
-    /// Keeps these rows, which ascend.
-    pub(super) fn retain(&mut self, rows: &[usize]) {
-        with_data!(&mut self.data, _, values => retain(values, rows));
-        retain(&mut self.nulls, rows);
-    }
-}
-
-/// Keeps these rows, which ascend.
-pub(super) fn retain<T>(values: &mut Vec<T>, rows: &[usize]) {
-    rows.iter().enumerate().for_each(|(to, &from)| values.swap(to, from));
-    values.truncate(rows.len());
 }

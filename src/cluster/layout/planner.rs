@@ -1,8 +1,11 @@
 //! Takes the keys of a table in ascending order, and plans one stretch of them at a time.
 
-use super::splitter::Splitter;
+use std::sync::Arc;
+
+use super::splitter::{Splitter, count_equal};
 use super::{Stretch, Ties, leaf, to_bytes};
 use crate::cluster::Model;
+use crate::vectorised;
 
 /// DuckDB fills row groups a vector at a time.
 const VECTOR_ROWS: usize = 2048;
@@ -36,6 +39,11 @@ impl GroupSize {
         }
         Ok(Self { rows, per_stretch: MAX_STRETCH_GROUPS.min(MAX_STRETCH_ROWS / rows) })
     }
+
+    /// How many keys a planner holds at once. If that is all of them, they may come in any order.
+    pub fn stretch_rows(self) -> usize {
+        self.rows * self.per_stretch
+    }
 }
 
 pub struct Planner {
@@ -46,18 +54,23 @@ pub struct Planner {
 }
 
 impl Planner {
-    pub fn new(model: &Model, size: GroupSize) -> Self {
+    pub fn new(model: Arc<Model>, size: GroupSize) -> Self {
         Self { size, keys: Vec::new(), splitter: Splitter::new(model, size.rows), stretches: Vec::new() }
     }
 
     /// Keys out of order make a worse layout, but still one that places every row.
     pub fn extend(&mut self, keys: &[u64]) {
         for &key in keys {
-            if self.keys.len() == self.size.rows * self.size.per_stretch {
+            if self.keys.len() == self.size.stretch_rows() {
                 self.plan(self.neatest_end());
             }
             self.keys.push(key);
         }
+    }
+
+    /// Takes the keys that `other` has yet to plan. Rows with its other keys are placed near their like.
+    pub fn absorb(&mut self, other: &Self) {
+        self.extend(&other.keys);
     }
 
     /// The bytes of the [`super::Layout`], which holds a leaf if any key was seen.
@@ -80,16 +93,16 @@ impl Planner {
 
     fn plan(&mut self, len: usize) {
         let keys = &mut self.keys[..len];
-        let (first_key, last_key) = (keys[0], keys[len - 1]);
-        let carried_on = keys.iter().take_while(|&&key| key == first_key).count() as u64;
+        let mut ends = vectorised!(keys.iter().fold([u64::MAX, 0], |[low, high], &key| [low.min(key), high.max(key)]));
+        let ([first_key, last_key], [carried_on, low]) = (ends, ends.map(|end| count_equal(keys, end)));
         for earlier in self.stretches.iter_mut().rev().take_while(|earlier| earlier.last_key == first_key) {
             earlier.ties.all += carried_on;
         }
-        let low = keys.iter().rev().take_while(|&&key| key == last_key).count() as u64;
 
         self.splitter.packing.keys_to_points(keys);
         // The path enters and leaves the stretch where the curve does.
-        let root = self.splitter.split(keys, [keys[0], keys[len - 1]]);
+        self.splitter.packing.keys_to_points(&mut ends);
+        let root = self.splitter.split(keys, ends);
         self.stretches.push(Stretch { last_key, ties: Ties { low, all: low }, root, padding: 0 });
         self.keys.drain(..len);
     }

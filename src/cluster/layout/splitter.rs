@@ -1,5 +1,7 @@
 //! Cuts points into a k-d tree whose leaves are whole groups, numbered along a path.
 
+use std::sync::{Arc, OnceLock};
+
 use super::leaf::Leaf;
 use super::point::{Order, Packing};
 use super::{Node, Ties};
@@ -20,7 +22,9 @@ pub struct Splitter {
     pub packing: Packing,
     pub nodes: Vec<Node>,
     pub leaves: Vec<Leaf>,
-    gauges: Vec<Gauge>,
+    model: Arc<Model>,
+    /// A table of one group needs none.
+    gauges: OnceLock<Vec<Gauge>>,
     group_rows: usize,
 }
 
@@ -35,9 +39,9 @@ struct Cut {
 }
 
 impl Splitter {
-    pub fn new(model: &Model, group_rows: usize) -> Self {
-        let gauges = Gauge::all(model);
-        Self { packing: Packing::new(gauges.len()), nodes: Vec::new(), leaves: Vec::new(), gauges, group_rows }
+    pub fn new(model: Arc<Model>, group_rows: usize) -> Self {
+        let packing = Packing::new(model.scales.len());
+        Self { packing, nodes: Vec::new(), leaves: Vec::new(), model, gauges: OnceLock::new(), group_rows }
     }
 
     /// `ends` are the points near which the path should enter and leave. Only its last group may be short.
@@ -47,7 +51,10 @@ impl Splitter {
             return Link::leaf(self.leaves.len() - 1);
         }
         let count = (points.len() / SURVEY_STRIDE).clamp(SURVEY_ROWS.0, SURVEY_ROWS.1).min(points.len());
-        let surveyed: Vec<u64> = (0..count).map(|index| points[index * points.len() / count]).collect();
+        // At even steps, a survey could miss all but one phase of a column that repeats.
+        let mut rng = fastrand::Rng::with_seed(self.leaves.len() as u64);
+        let surveyed: Vec<u64> =
+            points.chunks(points.len() / count).map(|step| step[rng.usize(..step.len())]).collect();
         let cuts = self.rank_cuts(&surveyed, points.len(), ends);
         let Cut { axis, low_rows, high_first, .. } = cuts[0];
 
@@ -67,7 +74,8 @@ impl Splitter {
     fn rank_cuts(&self, surveyed: &[u64], rows: usize, ends: [u64; 2]) -> Vec<Cut> {
         let (packing, groups) = (self.packing, rows.div_ceil(self.group_rows));
         let column = |axis| surveyed.iter().map(|&point| packing.coarse_position(point, axis)).collect();
-        let survey = Survey::new(&self.gauges, (0..packing.dims).map(column), groups);
+        let survey =
+            Survey::new(self.gauges.get_or_init(|| Gauge::all(&self.model)), (0..packing.dims).map(column), groups);
         let compare = |a: &Cut, b: &Cut| a.urgency.cmp(&b.urgency).then(a.price.total_cmp(&b.price));
         let best_of = |axis| {
             let high_first = packing.cell(ends[0], axis) > packing.cell(ends[1], axis);
@@ -109,7 +117,10 @@ impl Splitter {
 /// Moves the lowest `low_rows` points to the front, and gives the last of them with its ties.
 fn select(points: &mut [u64], order: Order, low_rows: usize) -> (u64, Ties) {
     let pivot = *points.select_nth_unstable_by_key(low_rows - 1, |&point| order.rank(point)).1;
-    let count = |points: &[u64]| crate::vectorised!(points.iter().map(|&point| u64::from(point == pivot)).sum::<u64>());
-    let low = count(&points[..low_rows]);
-    (pivot, Ties { low, all: low + count(&points[low_rows..]) })
+    let low = count_equal(&points[..low_rows], pivot);
+    (pivot, Ties { low, all: low + count_equal(&points[low_rows..], pivot) })
+}
+
+pub fn count_equal(words: &[u64], wanted: u64) -> u64 {
+    crate::vectorised!(words.iter().map(|&word| u64::from(word == wanted)).sum())
 }

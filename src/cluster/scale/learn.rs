@@ -57,10 +57,9 @@ impl Scale {
                 draft.finish(of, Data::Float, allowance)
             }
             Data::Text(values) => {
-                let borrowed: Vec<Cow<[u8]>> = values.iter().map(|text| Cow::Borrowed(&**text)).collect();
                 let stored_bytes = |text: &Cow<[u8]>| size_of::<u16>() + text.len();
                 let draft = learner.draft(
-                    present(&borrowed, &sample.nulls),
+                    present(values, &sample.nulls),
                     Cow::default(),
                     |_, _| 1.0,
                     text::tails,

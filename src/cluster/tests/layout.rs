@@ -1,8 +1,8 @@
 use super::*;
 use crate::cluster::{GroupSize, Layout, Planner};
 
-fn plan(model: &Model, keys: &[u64], size: GroupSize) -> Layout {
-    let (mut planner, mut sorted) = (Planner::new(model, size), keys.to_vec());
+fn plan(model: Model, keys: &[u64], size: GroupSize) -> Layout {
+    let (mut planner, mut sorted) = (Planner::new(model.into(), size), keys.to_vec());
     sorted.sort_unstable();
     sorted.chunks(BATCH_ROWS).for_each(|keys| planner.extend(keys));
     Layout::from_bytes(&planner.finish()).unwrap()
@@ -18,7 +18,7 @@ fn every_leaf_but_the_last_holds_exactly_one_group() {
         let axes = awkward_table(&mut rng, dims, rows);
         let model = fit(&axes);
         let keys = model.keys(&axes);
-        let layout = plan(&model, &keys, size);
+        let layout = plan(model, &keys, size);
         for pass in 0..2 {
             let mut places: Vec<u64> = keys.chunks(700).flat_map(|keys| layout.places(keys)).collect();
             places.sort_unstable();
@@ -33,7 +33,7 @@ fn keys_that_were_not_planned_or_not_in_order_still_get_a_place() {
     let mut rng = Rng::with_seed(7);
     let model = fit(&awkward_table(&mut rng, 3, 100));
     let keys: Vec<u64> = (0..5000).map(|_| rng.u64(..) >> 1).collect();
-    let mut planner = Planner::new(&model, GroupSize { rows: 50, per_stretch: 8 });
+    let mut planner = Planner::new(model.into(), GroupSize { rows: 50, per_stretch: 8 });
     planner.extend(&keys[..2000]);
     assert!(Layout::from_bytes(&planner.finish()).unwrap().places(&keys).iter().all(|place| place >> 36 < 40));
 }

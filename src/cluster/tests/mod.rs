@@ -47,16 +47,8 @@ fn integers(values: impl Iterator<Item = u64>) -> Values<'static> {
 }
 
 fn types_of(axes: &[Values]) -> Vec<AxisType> {
-    let kind = |values: &Values| match values.data {
-        Data::Integer(_) => Kind::Integer,
-        Data::Float(_) => Kind::Float,
-        Data::Wide(_) => Kind::Wide,
-        Data::Text(_) => Kind::Text,
-    };
-    axes.iter()
-        .map(kind)
-        .map(|kind| AxisType { name: format!("{kind:?}"), kind, is_label: kind == Kind::Text })
-        .collect()
+    let of = |kind| AxisType { name: format!("{kind:?}"), kind, is_label: kind == Kind::Text };
+    axes.iter().map(|values| of(values.data.kind())).collect()
 }
 
 /// Deals batches to `threads` samples in turn, and merges those.
@@ -75,5 +67,5 @@ fn sample_on(threads: usize, axes: &[Values]) -> Sample {
 }
 
 fn fit(axes: &[Values]) -> Model {
-    Model::fit(&types_of(axes), sample_on(1, axes))
+    Model::fit(&types_of(axes), &sample_on(1, axes))
 }

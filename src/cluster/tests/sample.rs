@@ -5,7 +5,7 @@ fn the_model_does_not_depend_on_threads() {
     let mut rng = Rng::with_seed(1);
     // The second table repeats its batches.
     for axes in [awkward_table(&mut rng, 2, 300_000), vec![integers((0..300_000).map(|row| row % 512))]] {
-        assert!(Model::fit(&types_of(&axes), sample_on(5, &axes)).to_bytes() == fit(&axes).to_bytes());
+        assert!(Model::fit(&types_of(&axes), &sample_on(5, &axes)).to_bytes() == fit(&axes).to_bytes());
     }
 }
 
@@ -23,7 +23,8 @@ fn a_table_that_is_sampled_whole_gives_one_model_in_any_order() {
 #[test]
 fn long_runs_of_one_value_get_their_share() {
     let axes = [integers((0..2_000_000).map(|row| row / 200_000))];
-    let Data::Integer(sampled) = &sample_on(3, &axes).into_axes()[0].data else { unreachable!() };
+    let sample = sample_on(3, &axes);
+    let Data::Integer(sampled) = &sample.axes()[0].data else { unreachable!() };
     assert_eq!(sampled.len(), 65_536);
     for value in 0..10 {
         let count = sampled.iter().filter(|&&sampled| sampled == value).count();

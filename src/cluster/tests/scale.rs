@@ -9,12 +9,11 @@ fn order<T: Ord>(values: &[T]) -> Vec<usize> {
 #[test]
 fn positions_ascend_with_values_seen_or_not_and_null_comes_last() {
     let mut rng = Rng::with_seed(3);
-    for round in 0..400 {
+    for round in 0..800 {
         let (kind, rows) = (KINDS[round % 4], [0, 1, 2, 9, 300, 4000][rng.usize(..6)]);
-        let mut values = awkward_values(&mut rng, kind, rows * 2);
-        let model = fit(&[values.pick(&Vec::from_iter(0..rows))]);
-        let unseen = awkward_values(&mut rng, kind, 500);
-        (0..500).for_each(|row| values.push(&unseen, row));
+        let related = awkward_values(&mut rng, kind, rows * 2);
+        let model = fit(&[related.pick(&Vec::from_iter(0..rows))]);
+        let values = if rng.bool() { related } else { awkward_values(&mut rng, kind, 500) };
         let mut rows = match &values.data {
             Data::Integer(values) => order(values),
             Data::Float(values) => order(values),

@@ -56,7 +56,7 @@ impl Aggregate for Fit {
         // A prepared statement then fits the same model each time it runs.
         *self.lottery.lock()? = Lottery::default();
         for (row, &sample) in states.iter().enumerate() {
-            output.set_bytes(row, &Model::fit(&self.types, sample.clone()).to_bytes())?;
+            output.set_bytes(row, &Model::fit(&self.types, sample).to_bytes())?;
         }
         Ok(())
     }

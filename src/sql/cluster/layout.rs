@@ -4,7 +4,6 @@ use std::sync::Mutex;
 
 use super::blobs::Blobs;
 use super::table::EXAMPLE;
-use crate::bail;
 use crate::cluster::{GroupSize, Layout, Model, Planner};
 use crate::host::{Aggregate, Batch, Bind, Output, Plan, Registry, Result, Signature, States, Type, TypeId};
 
@@ -23,14 +22,20 @@ pub fn register(registry: &Registry) -> Result<()> {
 }
 
 /// The argument `number` is never read. Asking DuckDB for it makes one thread bring the keys, in order.
-struct Planning(GroupSize);
+struct Planning {
+    size: GroupSize,
+    models: Blobs<Model>,
+}
 
 impl Aggregate for Planning {
     /// A planner is too large to copy, so it is taken from its state.
     type State = Mutex<Option<Box<Planner>>>;
 
     fn bind(bind: &Bind) -> Result<(Self, Type)> {
-        Ok((Self(GroupSize::new(bind.integer(3)?)?), bind.factory.plain(TypeId::Blob)?))
+        Ok((
+            Self { size: GroupSize::new(bind.integer(3)?)?, models: Blobs::new(false) },
+            bind.factory.plain(TypeId::Blob)?,
+        ))
     }
 
     fn start(&self) -> Self::State {
@@ -38,22 +43,24 @@ impl Aggregate for Planning {
     }
 
     fn update(&self, batch: &Batch, states: &mut States<Self::State>) -> Result<()> {
-        let (Some(state), Some(model)) = (states.shared(), batch.arg(0)?.bytes(0)) else {
-            bail!("it is given groups, or no model; call lindel_cluster instead");
+        let Some(model) = batch.arg(0)?.bytes(0) else { return Ok(()) };
+        let model = self.models.get(model, |bytes| Ok(Model::from_bytes(bytes)?))?;
+        let add = |state: &mut Self::State, keys: &[u64]| -> Result<()> {
+            state.get_mut()?.get_or_insert_with(|| Planner::new(model.clone(), self.size).into()).extend(keys);
+            Ok(())
         };
-        let planner = match state.get_mut()? {
-            Some(planner) => planner,
-            empty => empty.insert(Planner::new(&Model::from_bytes(model)?, self.0).into()),
-        };
-        planner.extend(&batch.arg(1)?.values()?);
-        Ok(())
+        let keys = batch.arg(1)?.values()?;
+        match states.shared() {
+            Some(state) => add(state, &keys),
+            None => (0..batch.len()).try_for_each(|row| add(states.of_row(row), &keys[row..=row])),
+        }
     }
 
     fn combine(&self, source: &Self::State, target: &mut Self::State) -> Result<()> {
-        if let Some(planner) = source.lock()?.take()
-            && target.get_mut()?.replace(planner).is_some()
-        {
-            bail!("keys came on several threads; call lindel_cluster instead");
+        match (&mut *source.lock()?, target.get_mut()?) {
+            (Some(source), Some(target)) => target.absorb(source),
+            (source, target @ None) => *target = source.take(),
+            (None, _) => {}
         }
         Ok(())
     }

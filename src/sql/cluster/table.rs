@@ -11,8 +11,7 @@ pub const EXAMPLE: &str = "FROM lindel_cluster('cities', ['lon', 'lat', 'populat
 const DEFAULT_GROUP_ROWS: i32 = 122_880;
 
 pub fn register(registry: &Registry) -> Result<()> {
-    let query =
-        Signature::new("__lindel_cluster_query", "Internal to lindel_cluster: the query that it runs.", EXAMPLE);
+    let query = Signature::new("__lindel_cluster", "Internal to lindel_cluster: the query that it runs.", EXAMPLE);
     registry.scalar(query.untyped(&["source", "columns", "row_group_size"]).returns(TypeId::Varchar), plan_query)?;
     let description = format!(
         "All rows of a table, view, file or glob, in the order that lets filters on a list of 1 to 8 of its columns \
@@ -21,7 +20,7 @@ pub fn register(registry: &Registry) -> Result<()> {
     let cluster = Signature::new("lindel_cluster", description, EXAMPLE).untyped(&["source", "columns"]);
     registry.table_macro(
         cluster.optional("row_group_size", TypeId::Any, DEFAULT_GROUP_ROWS),
-        "FROM query(__lindel_cluster_query(source, columns, row_group_size))",
+        "FROM query(__lindel_cluster(source, columns, row_group_size))",
     )
 }
 
@@ -31,12 +30,12 @@ fn plan_query(bind: &Bind) -> Result<Plan> {
     let columns: Vec<String> = names(bind, 1, "['pickup_time', 'fare']")?.iter().map(|name| column(name)).collect();
     check_column_count(columns.len())?;
     let row_group_size = bind.integer(2)?;
-    GroupSize::new(row_group_size)?;
     let query = format!(
         include_str!("cluster.sql"),
         source = format_args!("query_table([{}])", sources.join(", ")),
         columns = columns.join(", "),
-        row_group_size = row_group_size
+        row_group_size = row_group_size,
+        stretch_rows = GroupSize::new(row_group_size)?.stretch_rows()
     );
     Ok(Plan::new(bind.factory.plain(TypeId::Varchar)?, move |batch, mut output| {
         (0..batch.len()).try_for_each(|row| output.set_bytes(row, query.as_bytes()))
