@@ -25,7 +25,7 @@ FORMS = {
     "`lindel_key`, model from a subquery": f"COPY (FROM orders ORDER BY lindel_key({FIT}, {COLUMNS})) "
     "TO '{out}/f.parquet'",
     "`lindel_tile` with PARTITION_BY": f"SET VARIABLE model = {FIT}; COPY (SELECT *, {TILE} AS tile FROM orders) "
-    "TO '{out}' (FORMAT parquet, PARTITION_BY tile)",
+    f"TO '{{out}}' (FORMAT parquet, PARTITION_BY tile, ORDER_BY ({KEY}))",
 }
 CHECKSUM = f"SELECT count(*), sum(hash(id, {COLUMNS})) FROM"
 # The groups that one shop's orders of a week and of about one amount lie in, around each of 100 rows.

@@ -10,7 +10,7 @@ const CELLS: usize = 1 << u16::BITS;
 const UNIT: f64 = (1 << 20) as f64;
 /// How far from the median an outlier may lie.
 const MAX_OFFSET: f64 = 256.0 * UNIT;
-/// A tail is long if it starts this many spreads from the median: a normal one starts at 0.66, an exponential one at 1.35.
+/// A tail is long if it starts this many spreads from the median: a normal one is at 0.66, an exponential at 1.35.
 const LONG_TAIL: f64 = 1.25;
 
 pub const BY_RANK: usize = 0;

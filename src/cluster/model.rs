@@ -13,9 +13,7 @@ const FRAME_BYTES: usize = 2048;
 const LENGTH_BESIDE_LABELS: f64 = 0.5;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error(
-    "the model was fitted on ({fitted}) but is given ({given}); pass the same columns in the same order, cast if need be"
-)]
+#[error("the model was fitted on ({fitted}) but is given ({given}); pass the same types in the same order")]
 pub struct MismatchError {
     fitted: String,
     given: String,

@@ -2,6 +2,8 @@
 //!
 //! A filter reads one more row group for each cut that it straddles. So a cut costs as much as the number of rows whose
 //! own small filter would reach across it: cheap in gaps and between labels, dear through a crowd.
+//!
+//! The tiles of stored models depend on every rule here. To improve layouts alone, change the splitter.
 
 use super::gauge::{BY_RANK, Gauge};
 

@@ -1,7 +1,7 @@
 //! An order of one table's rows in which every row group is a compact box.
 //!
 //! A cut that misses the edge of a group by one row stretches that group across its neighbour, so a sample will not do.
-//! A [`Planner`] sees the key of every row, in ascending order, and cuts each stretch of the curve that fits its memory
+//! A [`Planner`] sees the key of every row, and cuts each stretch of the curve that fits its memory
 //! into a k-d tree with one group in each leaf. The resulting [`Layout`] then gives each row its place.
 //!
 //! Leaves follow one another along a path, and so do the rows inside each, so that groups of another size stay compact.

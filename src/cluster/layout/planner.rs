@@ -1,4 +1,4 @@
-//! Takes the keys of a table in ascending order, and plans one stretch of them at a time.
+//! Takes the keys of a table, in ascending order if they are many, and plans one stretch of them at a time.
 
 use std::sync::Arc;
 

@@ -23,8 +23,8 @@ pub fn register(registry: &Registry) -> Result<()> {
     let tile = Signature::new(
         "lindel_tile",
         format!(
-            "The tile of a row, from 0 to tiles - 1, among up to {MAX_TILES} boxes that hold about equal numbers of the \
-             rows that a model from lindel_fit was fitted on."
+            "The tile of a row, from 0 to tiles - 1, among up to {MAX_TILES} boxes that hold about equal numbers of \
+             the rows that a model from lindel_fit was fitted on."
         ),
         example("lindel_tile(model, 16, country, population)"),
     );

@@ -15,7 +15,7 @@ pub fn register(registry: &Registry) -> Result<()> {
     registry.scalar(query.untyped(&["source", "columns", "row_group_size"]).returns(TypeId::Varchar), plan_query)?;
     let description = format!(
         "All rows of a table, view, file or glob, in the order that lets filters on a list of 1 to 8 of its columns \
-         skip the most row groups. row_group_size is {DEFAULT_GROUP_ROWS} unless given, and is rounded as COPY rounds it."
+         skip the most row groups. row_group_size is {DEFAULT_GROUP_ROWS} unless given, and rounds as in COPY."
     );
     let cluster = Signature::new("lindel_cluster", description, EXAMPLE).untyped(&["source", "columns"]);
     registry.table_macro(
