@@ -24,7 +24,8 @@ FORMS = {
     f"COPY (FROM orders ORDER BY {KEY}) TO '{{out}}/f.parquet'",
     "`lindel_key`, model from a subquery": f"COPY (FROM orders ORDER BY lindel_key({FIT}, {COLUMNS})) "
     "TO '{out}/f.parquet'",
-    "`lindel_tile` with PARTITION_BY": f"SET VARIABLE model = {FIT}; COPY (SELECT *, {TILE} AS tile FROM orders) "
+    "`lindel_tile` with PARTITION_BY": f"SET VARIABLE model = {FIT}; "
+    f"COPY (SELECT *, {TILE} AS tile FROM orders ORDER BY tile, {KEY}) "
     f"TO '{{out}}' (FORMAT parquet, PARTITION_BY tile, ORDER_BY ({KEY}))",
 }
 CHECKSUM = f"SELECT count(*), sum(hash(id, {COLUMNS})) FROM"
