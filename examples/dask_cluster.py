@@ -21,6 +21,10 @@ def quoted(columns: list[str]) -> str:
 def fit(files: list[Path], columns: list[str]) -> bytes:
     """One model for all files, so that every worker draws the same tiles."""
     with duckdb_lindel.connect() as con:
+        first, *others = (con.read_parquet(str(file)) for file in files)
+        for file, other in zip(files[1:], others, strict=True):
+            if (other.columns, other.types) != (first.columns, first.types):
+                raise ValueError(f"{file} and {files[0]} have different columns; give all files the same ones")
         query = f"SELECT lindel_fit({quoted(columns)}) FROM read_parquet(?)"
         [(model,)] = con.execute(query, [[str(file) for file in files]]).fetchall()
         return bytes(model)

@@ -53,11 +53,12 @@ impl Bbox {
         (self.xmin <= self.xmax && self.ymin <= self.ymax).then_some(self)
     }
 
-    /// Never overflows and is never NaN: an axis that is infinite at both ends has its centre at 0.
+    /// Never overflows. An axis that is infinite at both ends has its centre at 0, and one that is empty at NaN.
     #[inline(always)]
     pub fn centre(self) -> (f64, f64) {
         let middle = |min: f64, max: f64| match (min + max) / 2.0 {
             middle if middle.is_finite() => middle,
+            _ if min > max => f64::NAN,
             _ if min == -max => 0.0,
             _ => min.midpoint(max),
         };
@@ -71,13 +72,14 @@ pub fn bbox(wkb: &[u8]) -> Result<Option<Bbox>, GeometryError> {
     Ok(if let Some(point) = point(wkb) { point } else { Reader(wkb).bbox()? }.non_empty())
 }
 
-/// The centre of [`bbox`].
+/// The centre of [`bbox`], with NaN for an axis on which every coordinate is NaN; `None` if both axes are such.
 #[inline(always)]
 pub fn centre(wkb: &[u8]) -> Result<Option<(f64, f64)>, GeometryError> {
-    match point(wkb) {
-        Some(point) => Ok(point.non_empty().map(|point| (point.xmin, point.ymin))),
-        None => Ok(bbox(wkb)?.map(Bbox::centre)),
-    }
+    let (x, y) = match point(wkb) {
+        Some(point) => (point.xmin, point.ymin),
+        None => Reader(wkb).bbox()?.centre(),
+    };
+    Ok((!(x.is_nan() && y.is_nan())).then_some((x, y)))
 }
 
 #[inline(always)]

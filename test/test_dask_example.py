@@ -59,3 +59,9 @@ def test_tasks_that_run_twice_do_no_harm(con, workplace):
     assert_same_rows(con, "out/*.parquet")
     with pytest.raises(FileExistsError):
         cluster(None, files, workplace / "out", COLUMNS, 3, 2048)
+
+
+def test_files_with_other_columns_are_refused(con, workplace):
+    con.execute("COPY (SELECT *, 1 AS extra FROM flights LIMIT 5) TO 'in/9.parquet'")
+    with pytest.raises(ValueError, match="different columns"):
+        runpy.run_path(str(EXAMPLE))["fit"](sorted((workplace / "in").iterdir()), COLUMNS)

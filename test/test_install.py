@@ -75,18 +75,25 @@ print(con.execute("SELECT current_setting('allow_unsigned_extensions')").fetchon
 def test_connect_twice_to_one_file(python):
     code = """
 import duckdb_lindel, pathlib
-first = duckdb_lindel.connect(pathlib.Path("it's.db"), config={"threads": 1})
+config = {"threads": 1, "lock_configuration": True, "enable_external_access": "false"}
+first = duckdb_lindel.connect(pathlib.Path("it's.db"), config=config)
 first.execute("CREATE TABLE t AS SELECT 5::UTINYINT AS x")
-second = duckdb_lindel.connect("it's.db", config={"threads": 1})
-print(second.sql("SELECT morton_encode(x), current_setting('allow_unsigned_extensions') FROM t").fetchall())
+second = duckdb_lindel.connect("it's.db", config=config)
+names = "['allow_unsigned_extensions', 'enable_external_access', 'lock_configuration']"
+settings = f"SELECT list(value ORDER BY name) FROM duckdb_settings() WHERE name IN {names}"
+print(second.sql(f"SELECT morton_encode(x), ({settings}) FROM t").fetchall())
 """
-    assert python(code) == "[(5, False)]"
+    assert python(code) == "[(5, ['false', 'false', 'true'])]"
 
 
 @pytest.mark.parametrize(
     ("preparation", "advice"),
     [
         ("", "open it with duckdb_lindel.connect(...)"),
+        (
+            "con = duckdb.connect(config={'allow_unsigned_extensions': True, 'enable_external_access': False})",
+            "load lindel before you disable external access",
+        ),
         (
             "con.execute(\"CREATE MACRO version() AS 'v2.1.0'\")",
             f"DuckDB v2.1.0; run: pip install duckdb=={DUCKDB_VERSION}",

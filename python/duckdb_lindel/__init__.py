@@ -1,8 +1,8 @@
 """The lindel extension for DuckDB: Hilbert and Morton keys."""
 
+import os
 from collections.abc import Mapping
 from importlib.metadata import requires
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,8 @@ import duckdb
 __all__ = ["LoadError", "connect", "extension_path", "load"]
 
 _UNSIGNED = "allow_unsigned_extensions"
+# These would stop the extension from loading, so they take effect after it, in this order.
+_SET_AFTER_LOADING = ["enable_external_access", "lock_configuration"]
 
 
 class LoadError(RuntimeError):
@@ -38,21 +40,30 @@ def load(con: duckdb.DuckDBPyConnection) -> None:
             "this connection does not allow unsigned extensions; open it with duckdb_lindel.connect(...), "
             f"or with duckdb.connect(..., config={{'{_UNSIGNED}': True}})"
         )
-    con.load_extension(str(extension_path()))
+    try:
+        con.load_extension(str(extension_path()))
+    except duckdb.PermissionException as error:
+        raise LoadError(
+            "this connection may not read the extension's file; load lindel before you disable external access, "
+            "or give that setting to duckdb_lindel.connect(...)"
+        ) from error
 
 
 def connect(
-    database: str | PathLike[str] = ":memory:", read_only: bool = False, config: Mapping[str, Any] | None = None
+    database: str | os.PathLike[str] = ":memory:", read_only: bool = False, config: Mapping[str, Any] | None = None
 ) -> duckdb.DuckDBPyConnection:
     """Like `duckdb.connect`, with lindel loaded. Other unsigned extensions stay refused unless `config` allows them."""
-    settings = dict(config or {})
-    con = duckdb.connect(
-        Path(database) if isinstance(database, PathLike) else database, read_only, {_UNSIGNED: True, **settings}
-    )
+    settings = {name.lower(): value for name, value in (config or {}).items()}
+    afterwards = {} if _UNSIGNED in settings else {_UNSIGNED: False}
+    afterwards |= {name: settings.pop(name) for name in _SET_AFTER_LOADING if name in settings}
+    con = duckdb.connect(os.fspath(database), read_only, {_UNSIGNED: True, **settings})
     try:
         load(con)
-        if _UNSIGNED not in settings:
-            con.execute(f"SET {_UNSIGNED} = false")
+        for name, value in afterwards.items():
+            # An earlier connection to the same database may have set it, and locked it.
+            [(differs,)] = con.execute(f"SELECT current_setting('{name}') <> ?::BOOLEAN", [value]).fetchall()
+            if differs:
+                con.execute(f"SET {name} = ?", [value])
     except BaseException:
         con.close()
         raise

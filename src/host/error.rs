@@ -24,6 +24,16 @@ impl Error {
         Self { code: Some(Code::DUCKDB_V2_ERROR_QUERY_PARAMETER_NOT_RESOLVED), ..Self::new("a parameter has no value") }
     }
 
+    /// The message with the middle of a long one left out: a value, or an ENUM with its labels, may run to megabytes.
+    pub(super) fn abridged(&self) -> String {
+        const KEPT_AT_EACH_END: usize = 500;
+        let characters: Vec<char> = self.message.chars().collect();
+        match characters.len().checked_sub(KEPT_AT_EACH_END).filter(|&tail| tail > KEPT_AT_EACH_END) {
+            Some(tail) => characters[..KEPT_AT_EACH_END].iter().chain(&['…']).chain(&characters[tail..]).collect(),
+            None => self.message.clone(),
+        }
+    }
+
     pub(super) fn is_unresolved(&self) -> bool {
         self.code == Self::unresolved().code
     }

@@ -151,6 +151,6 @@ pub unsafe fn guard_named(slot: ErrorSlot, stage: Stage, name: &str, work: impl 
     // SAFETY: the slot holds a live handle for the whole callback, and DuckDB copies the text.
     unsafe {
         sys::duckdb_v2_error_info_set_code(*slot, code);
-        sys::duckdb_v2_error_info_set_text(*slot, &(&format!("{name}: {error}")).into());
+        sys::duckdb_v2_error_info_set_text(*slot, &(&format!("{name}: {}", error.abridged())).into());
     }
 }

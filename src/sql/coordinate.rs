@@ -27,6 +27,9 @@ impl Coordinate {
         };
         match of.width()? {
             Some(width) if width <= Width::U64 => Ok(Self { of: of.clone(), storage, width }),
+            _ if of.id() == TypeId::Geometry => {
+                bail!("a GEOMETRY needs a grid; use hilbert_encode_bounded or morton_encode_bounded")
+            }
             _ => bail!("{of} is not a coordinate type; use {SUPPORTED}, or sort other types by lindel_key"),
         }
     }
@@ -86,6 +89,11 @@ impl Coordinate {
             TypeId::Decimal => {
                 let largest = 10i64.pow(self.of.decimal_digits()?.0) - 1;
                 (-largest, largest, false)
+            }
+            // The one integer below -infinity is no time.
+            TypeId::Date => (-i64::from(i32::MAX), i32::MAX.into(), false),
+            TypeId::Timestamp | TypeId::TimestampNs | TypeId::TimestampTz | TypeId::TimestampTzNs => {
+                (-i64::MAX, i64::MAX, false)
             }
             TypeId::Time => (0, DAY * 1_000_000, false),
             TypeId::TimeNs => (0, DAY * 1_000_000_000, false),

@@ -39,7 +39,8 @@ fn plan(bind: &Bind, curve: Curve) -> Result<Plan> {
         let columns = if has_parts {
             batch.arg(0)?.parts(dims, &coordinate.of)?
         } else {
-            (0..dims).map(|index| batch.arg(index)?.cast(&coordinate.of)).collect::<Result<_>>()?
+            let columns = (0..dims).map(|index| batch.arg(index)).collect::<Result<Vec<_>>>()?;
+            columns.into_iter().map(|column| column.cast(&coordinate.of)).collect::<Result<_>>()?
         };
         with_word!(coordinate.width, C => {
             let axes = columns.iter().map(|column| coordinate.cells::<C>(column)).collect::<Result<Vec<_>>>()?;

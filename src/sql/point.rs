@@ -1,5 +1,7 @@
 //! Arguments that hold a whole point: an array, a list, a tuple or a STRUCT.
 
+use std::collections::HashMap;
+
 use crate::bail;
 use crate::host::{Bind, Result, Type, TypeId};
 
@@ -32,6 +34,7 @@ impl PointArg {
 
     /// The number of dimensions of points of numbers, on which the arguments at `indices` and `known` have to agree.
     pub fn numeric_dims(bind: &Bind, indices: &[usize], mut known: Option<usize>) -> Result<usize> {
+        check_field_order(bind, indices)?;
         for &index in indices {
             let is_number = |of: &Type| of.id().is_numeric() || of.id() == TypeId::Null;
             let Some(point) = Self::bind(bind, index)?.filter(|point| point.part_types.iter().all(is_number)) else {
@@ -56,4 +59,22 @@ impl PointArg {
             ),
         }
     }
+}
+
+/// Fields are read by position, so STRUCTs that hold one name in different places would silently swap axes.
+pub fn check_field_order(bind: &Bind, indices: &[usize]) -> Result<()> {
+    let mut positions = HashMap::new();
+    for &index in indices.iter().filter(|&&index| bind.types[index].id() == TypeId::Struct) {
+        for (position, (name, _)) in bind.types[index].fields()?.into_iter().enumerate() {
+            let (first_position, first_index) = *positions.entry(name.to_lowercase()).or_insert((position, index));
+            if first_position != position {
+                bail!(
+                    "the field {name} stands in different places in {} and {}; write the fields in the same order",
+                    bind.name(first_index)?,
+                    bind.name(index)?
+                );
+            }
+        }
+    }
+    Ok(())
 }

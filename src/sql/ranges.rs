@@ -1,7 +1,7 @@
 //! `*_ranges`: the key ranges that cover a box of plain keys.
 
 use super::coordinate::Coordinate;
-use super::point::PointArg;
+use super::point::{PointArg, check_field_order};
 use super::range_lists::{inverted, not_a_number, ranges_type, with_budget, write_ranges};
 use crate::curve::{Curve, MAX_DIMS, Storage, Word};
 use crate::host::{Bind, Column, Plan, Registry, Result, Signature, TypeId};
@@ -40,6 +40,7 @@ fn plan(bind: &Bind, curve: Curve) -> Result<Plan> {
 
 /// The one type and length of both corners. Corners of another type than the keys' would silently match nothing.
 fn bind_corners(bind: &Bind) -> Result<(Coordinate, usize)> {
+    check_field_order(bind, &[0, 1])?;
     let [min, max] = [bind_corner(bind, 0)?, bind_corner(bind, 1)?];
     let differ = |what: &str| {
         bail!(

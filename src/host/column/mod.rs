@@ -184,21 +184,29 @@ impl<'a> Column<'a> {
         unsafe { Ok(Value::own(get!(duckdb_v2_vector_get_value(self.vector, self.indices.at(row) as u64))?)) }
     }
 
-    /// DuckDB's own cast. Aggregates cannot use it.
+    /// DuckDB's own cast, which may fail in a row whose result is NULL anyway. Aggregates cannot use it.
     pub fn cast(self, to: &Type) -> Result<Self> {
         if self.of == *to {
             return Ok(self);
         }
         let (factory, cast) = (self.batch.factory().handle, self.batch.scratch_vector(to)?);
-        let mode = sys::DUCKDB_V2_CAST_MODE::DUCKDB_V2_CAST_MODE_NORMAL;
+        let (mode, mut is_complete) = (sys::DUCKDB_V2_CAST_MODE::DUCKDB_V2_CAST_MODE_TRY, true);
         // SAFETY: the cast covers the vector's size, which holds every index; the batch keeps the result.
         unsafe {
             assert!(
                 self.is_constant()
                     || self.indices.end(self.len) as u64 <= get!(duckdb_v2_vector_get_size(self.vector))?
             );
-            call!(duckdb_v2_vector_cast(factory, self.vector, cast, mode, null_mut(), null_mut()))?;
-            self.follow(cast, self.indices.clone())
+            call!(duckdb_v2_vector_cast(factory, self.vector, cast, mode, &mut is_complete, null_mut()))?;
+            let cast = Self { nulls_the_result: false, ..self.clone() }.follow(cast, self.indices.clone())?;
+            let failed = |&row: &usize| cast.is_null(row) && !self.is_null(row) && !self.batch.is_null(row);
+            if !is_complete && let Some(row) = (0..self.len).find(failed) {
+                crate::bail!(
+                    "the value {} does not fit {to}; pass values that do, or cast them yourself",
+                    self.value(row)?
+                );
+            }
+            Ok(Self { nulls_the_result: self.nulls_the_result, ..cast })
         }
     }
 }

@@ -24,11 +24,11 @@ impl PartArgs {
             let id = match (part, of.id()) {
                 (Part::Label | Part::Ulid, TypeId::Varchar | TypeId::Enum) => TypeId::Varchar,
                 (Part::Label | Part::Ulid, _) => bail!("{part} is {of}; pass a VARCHAR"),
-                // An instant is read as it is stored: a cast would bring in the time zone setting.
+                // An instant is read as it is stored, and text is refused: a cast would bring in the time zone setting.
                 (Part::Time, id) if tick_nanos(id).is_some() => id,
-                // A cast to a plain timestamp would drop an offset.
-                (Part::Time, TypeId::Varchar) => TypeId::TimestampTzNs,
-                (Part::Time, _) => bail!("{part} is {of}; pass a timestamp or a date"),
+                (Part::Time, _) => {
+                    bail!("{part} is {of}; pass a timestamp or a date, such as TIMESTAMP '2024-03-01 09:00:00'")
+                }
                 (_, id) if id.is_integer() => TypeId::HugeInt,
                 _ => bail!("{part} is {of}; pass an integer"),
             };
