@@ -14,8 +14,10 @@ from tools import datasets, shapes
 from tools.extension import connect
 
 GLOBE = "{min_x: -180, min_y: -90, max_x: 180, max_y: 90}"
+SCAN = "scan"
 # Ours and the spatial extension's.
 JOBS = {
+    SCAN: ("any_value(geom)", "any_value(geom)"),
     "lindel_bbox": ("count(lindel_bbox(geom))", "count(ST_Extent(geom))"),
     "lindel_extent": ("lindel_extent(geom)", "ST_Extent_Agg(geom)"),
     "hilbert_encode_bounded": (
@@ -43,13 +45,19 @@ def main(directory: Path) -> None:
         ours, theirs = ({name: f"SELECT {calls[side]} FROM shapes" for name, calls in JOBS.items()} for side in (0, 1))
         with connect(threads=1) as con:
             con.execute(f"SET enable_progress_bar = false; {setup}")
-            own = query_seconds(con, ours, rounds=7)
-        peer = spatial_seconds([setup], theirs)
+            own = query_seconds(con, ours, rounds=9)
+        peer = spatial_seconds([setup], theirs, rounds=9)
         scale = 1e9 / (copies * len(geometries))
-        for name, seconds in own.items():
-            against = [peer[name] * scale, ratio(peer[name] / seconds)] if peer else [None, ratio(None)]
-            rows.append([title, round(vertices / len(geometries)), f"`{name}`", seconds * scale, *against])
-    table("geometry", ["Geometries", "Vertices each", "Function", "ns a row", "Spatial, ns a row", "Faster by"], rows)
+        for name in [name for name in JOBS if name != SCAN]:
+            alone = own[name] - own[SCAN]
+            against: list[object] = [None] * 4
+            if peer:
+                peer_alone = peer[name] - peer[SCAN]
+                against = [peer_alone * scale, peer[name] * scale, ratio(peer_alone / alone), ratio(peer[name] / own[name])]
+            label = f"{title}, {vertices / len(geometries):.0f}"
+            rows.append([label, f"`{name}`", alone * scale, own[name] * scale, *against])
+    header = ["ns", "With scan", "Spatial ns", "With scan", "Faster by", "With scan"]
+    table("geometry", ["Geometries, mean vertices", "Function", *header], rows)
 
 
 if __name__ == "__main__":

@@ -53,6 +53,23 @@ impl InstructionSet {
     }
 }
 
+/// Asks for the cache line at an address, which need not be valid.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+pub fn prefetch<S: Simd>(simd: S, address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(sse2) = simd.level().as_sse2() {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        fearless_simd::kernel!(
+            #[inline(always)]
+            fn request(_sse2: Sse2, address: *const u8) {
+                _mm_prefetch::<_MM_HINT_T0>(address.cast());
+            }
+        );
+        request(sse2, address);
+    }
+}
+
 /// Evaluates an expression with its loops vectorised for the current [`InstructionSet`].
 #[macro_export]
 macro_rules! vectorised {

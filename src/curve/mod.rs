@@ -11,7 +11,7 @@ mod shape;
 mod word;
 
 pub use grid::{GridAxis, GridError};
-pub use instructions::InstructionSet;
+pub use instructions::{InstructionSet, prefetch};
 pub use kernel::Kernel;
 pub use ordered::Storage;
 pub use shape::{Curve, MAX_DIMS, Shape, ShapeError};

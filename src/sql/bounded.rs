@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 
+use fearless_simd::dispatch;
+
 use super::bounds::Bounds;
 use super::key::{KeyArg, key_type, write_keys};
 use super::point::PointArg;
-use crate::curve::{Curve, Kernel, Shape};
+use crate::curve::{Curve, InstructionSet, Kernel, Shape};
 use crate::host::{Batch, Bind, Plan, Registry, Result, Signature, TypeId};
 use crate::{bail, geometry, with_word};
 
@@ -84,16 +86,17 @@ fn plan_encode(bind: &Bind, kernel: Kernel, bounds: Bounds) -> Result<Plan> {
 fn box_centres(batch: &Batch) -> Result<[Vec<f64>; 2]> {
     let (mut xs, mut ys) = (vec![0.0; batch.len()], vec![0.0; batch.len()]);
     let (x, y) = (&mut xs[..], &mut ys[..]);
-    batch.arg(0)?.for_each_bytes(
+    let geometries = batch.arg(0)?;
+    dispatch!(InstructionSet::current().level(), simd => geometries.for_each_bytes(
         #[inline(always)]
         move |row, wkb| {
-            match geometry::centre(wkb)? {
+            match geometry::centre_with(simd, wkb)? {
                 Some(centre) => (x[row], y[row]) = centre,
                 None => batch.set_null(row),
             }
             Ok(())
         },
-    )?;
+    ))?;
     Ok([xs, ys])
 }
 

@@ -1,6 +1,9 @@
 //! `lindel_bbox` and `lindel_extent`.
 
-use crate::geometry::{Bbox, bbox};
+use fearless_simd::dispatch;
+
+use crate::curve::InstructionSet;
+use crate::geometry::{Bbox, bbox_with};
 use crate::host::{Aggregate, Batch, Bind, Output, Plan, Registry, Result, Signature, States, Type, TypeId};
 
 pub fn register(registry: &Registry) -> Result<()> {
@@ -28,7 +31,9 @@ fn box_type(bind: &Bind) -> Result<Type> {
 /// Stores boxes in the fields of a result.
 fn box_writer(output: Output<'_>) -> Result<impl FnMut(usize, Bbox)> {
     let [xmin, ymin, xmax, ymax] = output.fields()?.map(Output::values::<f64>);
-    let (xmin, ymin, xmax, ymax) = (xmin?, ymin?, xmax?, ymax?);
+    // Lengths that are seen to be equal need one check a row.
+    let xmin = xmin?;
+    let (ymin, xmax, ymax) = (&mut ymin?[..xmin.len()], &mut xmax?[..xmin.len()], &mut ymax?[..xmin.len()]);
     Ok(move |row, bbox: Bbox| {
         (xmin[row], ymin[row], xmax[row], ymax[row]) = (bbox.xmin, bbox.ymin, bbox.xmax, bbox.ymax);
     })
@@ -37,13 +42,14 @@ fn box_writer(output: Output<'_>) -> Result<impl FnMut(usize, Bbox)> {
 /// Visits the box of each geometry that is not NULL; `None` for an empty one.
 #[inline(always)]
 fn for_each_box(batch: &Batch, mut visit: impl FnMut(usize, Option<Bbox>)) -> Result<()> {
-    batch.arg(0)?.for_each_bytes(
+    let geometries = batch.arg(0)?;
+    dispatch!(InstructionSet::current().level(), simd => geometries.for_each_bytes(
         #[inline(always)]
         |row, wkb| {
-            visit(row, bbox(wkb)?);
+            visit(row, bbox_with(simd, wkb)?);
             Ok(())
         },
-    )
+    ))
 }
 
 fn write_boxes(batch: &Batch, output: Output) -> Result<()> {
@@ -68,19 +74,11 @@ impl Aggregate for Extent {
     }
 
     fn update(&self, batch: &Batch, states: &mut States<Bbox>) -> Result<()> {
-        let add = |extent: &mut Bbox, bbox: Option<Bbox>| *extent = bbox.map_or(*extent, |bbox| extent.union(bbox));
-        let Some(state) = states.shared() else {
-            return for_each_box(batch, |row, bbox| add(states.of_row(row), bbox));
-        };
-        // A local copy stays in registers.
-        let mut extent = *state;
-        for_each_box(batch, |_, bbox| add(&mut extent, bbox))?;
-        *state = extent;
-        Ok(())
+        for_each_box(batch, |row, bbox| bbox.map_or((), |bbox| states.of_row(row).extend(bbox)))
     }
 
     fn combine(&self, source: &Bbox, target: &mut Bbox) -> Result<()> {
-        *target = target.union(*source);
+        target.extend(*source);
         Ok(())
     }
 

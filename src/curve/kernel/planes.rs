@@ -5,7 +5,7 @@
 
 use fearless_simd::prelude::*;
 
-use crate::curve::Width;
+use crate::curve::{Width, prefetch};
 
 pub type Plane<S> = <S as Simd>::u32s;
 
@@ -109,20 +109,9 @@ impl<S: Simd> Transposer<S> {
 
 /// Memory is touched in bursts, between which the CPU's own prefetcher would idle.
 #[inline(always)]
-#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables, clippy::extra_unused_type_parameters))]
 fn prefetch_next_block<S: Simd, const BYTES: usize>(simd: S, group: &[u8]) {
-    #[cfg(target_arch = "x86_64")]
-    if let Some(sse2) = simd.level().as_sse2() {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        fearless_simd::kernel!(
-            #[inline(always)]
-            fn prefetch(_sse2: Sse2, address: *const u8) {
-                _mm_prefetch::<_MM_HINT_T0>(address.cast());
-            }
-        );
-        for line in 0..(S::u8s::LEN * BYTES).div_ceil(64) {
-            prefetch(sse2, group.as_ptr().wrapping_add(block_len::<S>() * BYTES + line * 64));
-        }
+    for line in 0..(S::u8s::LEN * BYTES).div_ceil(64) {
+        prefetch(simd, group.as_ptr().wrapping_add(block_len::<S>() * BYTES + line * 64));
     }
 }
 

@@ -147,15 +147,22 @@ impl<'a> Column<'a> {
         Some(unsafe { self.bytes_at(self.positions.at(row)) })
     }
 
-    /// [`Self::bytes`] for each row that is not NULL, with its checks outside the loop.
+    /// [`Self::bytes`] for each row that is not NULL, in plain loops that take on the caller's instruction set.
     #[inline(always)]
     pub fn for_each_bytes(&self, mut visit: impl FnMut(usize, &'a [u8]) -> Result<()>) -> Result<()> {
         assert!(self.of.id().is_bytes());
         if matches!(self.positions, Rows::Strided { start: 0, step: 1 }) && !self.has_nulls() {
-            // SAFETY: every row is valid, and is its own position.
-            return (0..self.len).try_for_each(|row| visit(row, unsafe { self.bytes_at(row) }));
+            for row in 0..self.len {
+                // SAFETY: every row is valid, and is its own position.
+                visit(row, unsafe { self.bytes_at(row) })?;
+            }
+        } else {
+            for row in 0..self.len {
+                let Some(bytes) = self.bytes(row) else { continue };
+                visit(row, bytes)?;
+            }
         }
-        (0..self.len).try_for_each(|row| self.bytes(row).map_or(Ok(()), |bytes| visit(row, bytes)))
+        Ok(())
     }
 
     /// # Safety

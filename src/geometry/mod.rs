@@ -1,0 +1,48 @@
+//! The bounding box of a geometry in the form that DuckDB stores: little-endian ISO WKB.
+
+#[cfg(test)]
+mod tests;
+mod wkb;
+
+pub use wkb::{GeometryError, bbox, bbox_with, centre_with};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Bbox {
+    pub xmin: f64,
+    pub ymin: f64,
+    pub xmax: f64,
+    pub ymax: f64,
+}
+
+impl Bbox {
+    /// Holds nothing, and extends no box.
+    pub const EMPTY: Self =
+        Self { xmin: f64::INFINITY, ymin: f64::INFINITY, xmax: f64::NEG_INFINITY, ymax: f64::NEG_INFINITY };
+
+    /// Grows to hold `other`. An extent soon holds most boxes, and then no row waits for the one before it.
+    #[inline(always)]
+    pub fn extend(&mut self, other: Self) {
+        if other.xmin < self.xmin || other.ymin < self.ymin || other.xmax > self.xmax || other.ymax > self.ymax {
+            (self.xmin, self.ymin) = (self.xmin.min(other.xmin), self.ymin.min(other.ymin));
+            (self.xmax, self.ymax) = (self.xmax.max(other.xmax), self.ymax.max(other.ymax));
+        }
+    }
+
+    /// The box, if it has both an x and a y.
+    #[inline(always)]
+    pub fn non_empty(self) -> Option<Self> {
+        (self.xmin <= self.xmax && self.ymin <= self.ymax).then_some(self)
+    }
+
+    /// Never overflows. An axis that is infinite at both ends has its centre at 0, and one that is empty at NaN.
+    #[inline(always)]
+    pub fn centre(self) -> (f64, f64) {
+        let middle = |min: f64, max: f64| match (min + max) / 2.0 {
+            middle if middle.is_finite() => middle,
+            _ if min > max => f64::NAN,
+            _ if min == -max => 0.0,
+            _ => min.midpoint(max),
+        };
+        (middle(self.xmin, self.xmax), middle(self.ymin, self.ymax))
+    }
+}

@@ -1,0 +1,193 @@
+//! Reads the x and y of every vertex.
+
+use fearless_simd::{dispatch, f64x4, prelude::*};
+
+use super::Bbox;
+use crate::curve::{InstructionSet, prefetch};
+
+/// A byte order and a type code.
+const HEADER_BYTES: usize = 5;
+/// The x and y that every vertex starts with.
+const XY_BYTES: usize = 16;
+/// The vertices of one step. Most lines and rings need only one, so their lengths cause no mispredicted branch.
+const STEP: usize = 8;
+/// A DuckDB table stores values of less than this many bytes back to front, which misleads the CPU's own prefetcher.
+const STORED_BACKWARDS: usize = 4096;
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum GeometryError {
+    #[error("a geometry has the header {0:02x?}, which is not little-endian ISO WKB; read it with st_geomfromwkb")]
+    Header([u8; HEADER_BYTES]),
+    #[error("a geometry ends {0} bytes too soon; read it with st_geomfromwkb")]
+    Truncated(usize),
+}
+
+/// The box around every x and y that is not NaN; `None` for a geometry that has none, such as an empty one.
+#[inline(always)]
+pub fn bbox(wkb: &[u8]) -> Result<Option<Bbox>, GeometryError> {
+    match point(wkb) {
+        Some(point) => Ok(point.non_empty()),
+        None => dispatch!(InstructionSet::current().level(), simd => bbox_with(simd, wkb)),
+    }
+}
+
+/// [`bbox`] for a loop that has chosen its instruction set.
+#[inline(always)]
+pub fn bbox_with<S: Simd>(simd: S, wkb: &[u8]) -> Result<Option<Bbox>, GeometryError> {
+    Ok(if let Some(point) = point(wkb) { point } else { Reader::new(simd, wkb).bbox()? }.non_empty())
+}
+
+/// The centre of [`bbox_with`], with NaN for an axis on which every coordinate is NaN; `None` if both axes are such.
+#[inline(always)]
+pub fn centre_with<S: Simd>(simd: S, wkb: &[u8]) -> Result<Option<(f64, f64)>, GeometryError> {
+    let (x, y) = match point(wkb) {
+        Some(point) => (point.xmin, point.ymin),
+        None => Reader::new(simd, wkb).bbox()?.centre(),
+    };
+    Ok((!(x.is_nan() && y.is_nan())).then_some((x, y)))
+}
+
+#[inline(always)]
+fn point(wkb: &[u8]) -> Option<Bbox> {
+    let (&[order, code @ ..], rest) = wkb.split_first_chunk::<HEADER_BYTES>()?;
+    let is_point = order == 1 && matches!(u32::from_le_bytes(code), 1 | 1001 | 2001 | 3001);
+    let [x, y] = xy(rest.first_chunk::<XY_BYTES>().filter(|_| is_point)?);
+    Some(Bbox { xmin: x, ymin: y, xmax: x, ymax: y })
+}
+
+#[inline(always)]
+fn xy<const VERTEX_BYTES: usize>(vertex: &[u8; VERTEX_BYTES]) -> [f64; 2] {
+    let numbers = vertex.as_chunks().0;
+    [f64::from_le_bytes(numbers[0]), f64::from_le_bytes(numbers[1])]
+}
+
+struct Reader<'a, S: Simd> {
+    unread: &'a [u8],
+    /// From a vertex to memory that will soon be read, in bytes.
+    upcoming: isize,
+    /// Two running boxes side by side: x, y, x, y.
+    least: f64x4<S>,
+    most: f64x4<S>,
+}
+
+impl<'a, S: Simd> Reader<'a, S> {
+    #[inline(always)]
+    fn new(simd: S, wkb: &'a [u8]) -> Self {
+        let upcoming = if wkb.len() < STORED_BACKWARDS { -8192 } else { 2048 };
+        Self {
+            unread: wkb,
+            upcoming,
+            least: f64x4::splat(simd, f64::INFINITY),
+            most: f64x4::splat(simd, f64::NEG_INFINITY),
+        }
+    }
+
+    #[inline(always)]
+    fn bbox(mut self) -> Result<Bbox, GeometryError> {
+        // Most geometries are a plain line or a polygon of one ring, which need none of the loops.
+        let single = |start: &[u8]| self.unread.strip_prefix(start);
+        match single(&[1, 2, 0, 0, 0]).or_else(|| single(&[1, 3, 0, 0, 0, 1, 0, 0, 0])) {
+            Some(rest) => {
+                self.unread = rest;
+                let count = self.count()?;
+                self.vertices::<XY_BYTES>(count)?;
+            }
+            None => self.members()?,
+        }
+        let ((least, other_least), (most, other_most)) = (self.least.split(), self.most.split());
+        let ([xmin, ymin], [xmax, ymax]) = (least.min(other_least).into(), most.max(other_most).into());
+        Ok(Bbox { xmin, ymin, xmax, ymax })
+    }
+
+    /// The members of a collection follow its header, so one flat pass reads any depth of nesting.
+    #[inline(always)]
+    fn members(&mut self) -> Result<(), GeometryError> {
+        let mut members = 1u64;
+        while members > 0 {
+            members -= 1;
+            let header @ [order, code @ ..] = self.array::<HEADER_BYTES>()?;
+            // The thousands of the code are 1 for Z, 2 for M and 3 for both.
+            members += match (order, u32::from_le_bytes(code)) {
+                (1, kind @ 1..=7) => self.member::<XY_BYTES>(kind)?,
+                (1, code @ (1001..=1007 | 2001..=2007)) => self.member::<{ XY_BYTES + 8 }>(code % 1000)?,
+                (1, code @ 3001..=3007) => self.member::<{ XY_BYTES + 16 }>(code % 1000)?,
+                _ => return Err(GeometryError::Header(header)),
+            };
+        }
+        Ok(())
+    }
+
+    /// Reads what follows a header, and gives the number of members that follow that.
+    #[inline(always)]
+    fn member<const VERTEX_BYTES: usize>(&mut self, kind: u32) -> Result<u64, GeometryError> {
+        const POINT: u32 = 1;
+        const LINE: u32 = 2;
+        const POLYGON: u32 = 3;
+        match kind {
+            POINT => self.vertices::<VERTEX_BYTES>(1)?,
+            LINE | POLYGON => {
+                for _ in 0..if kind == LINE { 1 } else { self.count()? } {
+                    let count = self.count()?;
+                    self.vertices::<VERTEX_BYTES>(count)?;
+                }
+            }
+            _ => return Ok(self.count()?.into()),
+        }
+        Ok(0)
+    }
+
+    #[inline(always)]
+    fn vertices<const VERTEX_BYTES: usize>(&mut self, count: u32) -> Result<(), GeometryError> {
+        let mut vertices = self.take((count as usize).saturating_mul(VERTEX_BYTES))?.as_chunks::<VERTEX_BYTES>().0;
+        while vertices.len() > STEP {
+            let upcoming = vertices.as_ptr().cast::<u8>().wrapping_offset(self.upcoming);
+            for line in 0..STEP * VERTEX_BYTES / 64 {
+                prefetch(self.least.simd, upcoming.wrapping_add(line * 64));
+            }
+            for at in (0..STEP).step_by(2) {
+                self.add(&vertices[at], &vertices[at + 1]);
+            }
+            vertices = &vertices[STEP..];
+        }
+        match vertices {
+            [] => {}
+            [only] => self.add(only, only),
+            // Taking a vertex again does no harm.
+            _ => {
+                for at in (0..STEP).step_by(2) {
+                    let at = at.min(vertices.len() - 2);
+                    self.add(&vertices[at], &vertices[at + 1]);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Passes over NaN.
+    #[inline(always)]
+    fn add<const VERTEX_BYTES: usize>(&mut self, first: &[u8; VERTEX_BYTES], second: &[u8; VERTEX_BYTES]) {
+        let ([x0, y0], [x1, y1]) = (xy(first), xy(second));
+        let pair = f64x4::simd_from(self.least.simd, [x0, y0, x1, y1]);
+        (self.least, self.most) = if cfg!(target_arch = "x86_64") {
+            // Given a NaN, these instructions keep their second operand.
+            (pair.min(self.least), pair.max(self.most))
+        } else {
+            (pair.simd_lt(self.least).select(pair, self.least), pair.simd_gt(self.most).select(pair, self.most))
+        };
+    }
+
+    #[inline(always)]
+    fn take(&mut self, len: usize) -> Result<&'a [u8], GeometryError> {
+        self.unread.split_off(..len).ok_or_else(|| GeometryError::Truncated(len - self.unread.len()))
+    }
+
+    #[inline(always)]
+    fn array<const LEN: usize>(&mut self) -> Result<[u8; LEN], GeometryError> {
+        Ok(self.take(LEN)?.as_chunks().0[0])
+    }
+
+    #[inline(always)]
+    fn count(&mut self) -> Result<u32, GeometryError> {
+        self.array().map(u32::from_le_bytes)
+    }
+}
