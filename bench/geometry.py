@@ -45,15 +45,20 @@ def main(directory: Path) -> None:
         ours, theirs = ({name: f"SELECT {calls[side]} FROM shapes" for name, calls in JOBS.items()} for side in (0, 1))
         with connect(threads=1) as con:
             con.execute(f"SET enable_progress_bar = false; {setup}")
-            own = query_seconds(con, ours, rounds=9)
-        peer = spatial_seconds([setup], theirs, rounds=9)
+            own = query_seconds(con, ours, rounds=7)
+        peer = spatial_seconds([setup], theirs)
         scale = 1e9 / (copies * len(geometries))
         for name in [name for name in JOBS if name != SCAN]:
             alone = own[name] - own[SCAN]
             against: list[object] = [None] * 4
             if peer:
                 peer_alone = peer[name] - peer[SCAN]
-                against = [peer_alone * scale, peer[name] * scale, ratio(peer_alone / alone), ratio(peer[name] / own[name])]
+                against = [
+                    peer_alone * scale,
+                    peer[name] * scale,
+                    ratio(peer_alone / alone),
+                    ratio(peer[name] / own[name]),
+                ]
             label = f"{title}, {vertices / len(geometries):.0f}"
             rows.append([label, f"`{name}`", alone * scale, own[name] * scale, *against])
     header = ["ns", "With scan", "Spatial ns", "With scan", "Faster by", "With scan"]

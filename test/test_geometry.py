@@ -2,11 +2,14 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import shapely
 from hilbertcurve.hilbertcurve import HilbertCurve
 
+from conftest import BUILD
 from tools import shapes
+from tools.extension import connect
 
 
 def collections():
@@ -46,3 +49,20 @@ def test_keys_are_those_of_the_centres(con, bounds):
     hilbert, morton = ([key for (key,) in con.execute(keys.format(c)).fetchall()] for c in ("hilbert", "morton"))
     assert hilbert == HilbertCurve(16, 2).distances_from_points(cells)
     assert morton == [int(f"{x:b}", 4) * 2 + int(f"{y:b}", 4) for x, y in cells]
+
+
+def test_a_sort_that_spills_keeps_every_row_in_order(tmp_path):
+    """The guide's pattern and settings, on more geometry than fits."""
+    rivers, spill, copies = shapely.to_wkb(shapes.rivers()), tmp_path / "spill", 30
+    pq.write_table(pa.table({"wkb": rivers}), tmp_path / "rivers.parquet")
+    key = "hilbert_encode_bounded(geom, (SELECT lindel_extent(geom) FROM rivers))"
+    with connect(BUILD, memory_limit="100MB", temp_directory=str(spill), threads=2) as con:
+        con.execute(f"""
+            SET preserve_insertion_order = false;
+            CREATE VIEW rivers AS SELECT st_geomfromwkb(wkb) AS geom FROM '{tmp_path}/rivers.parquet', range({copies});
+            COPY (SELECT *, lindel_bbox(geom) AS bbox FROM rivers ORDER BY {key})
+            TO '{tmp_path}/sorted.parquet' (GEOPARQUET_VERSION 'V2', ROW_GROUP_SIZE 16384)
+        """)
+        assert spill.exists()
+        keys = con.execute(f"SELECT {key} FROM '{tmp_path}/sorted.parquet' ORDER BY file_row_number").fetchall()
+    assert len(keys) == len(rivers) * copies and keys == sorted(keys)

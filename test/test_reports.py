@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tools import datasets, shapes
+from tools import datasets, picture, shapes
 from tools.scans import row_groups_read
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -174,3 +174,7 @@ def test_names_and_values_stay_text_in_the_plot(con):
     pq.write_table(pa.table({name: values, "at": pa.array([0, 1], pa.date32())}), "f.parquet")
     _, texts = saved_plot(con, f"'f.parquet', '{name}', 'at'")
     assert {name, values[0], "\ufffd\ufffd]]>", "1970-01-01", "1970-01-02"} <= texts.keys()
+
+
+def test_the_picture_in_the_docs_is_current(con):
+    assert picture.PICTURE.read_text(encoding="utf-8") == picture.render(con), "run: python -m tools.picture"

@@ -15,4 +15,4 @@ con.execute("SET enable_progress_bar = false")
 con.load_extension(str(extension.locate()))
 for statement in request["setup"]:
     con.execute(statement)
-print(json.dumps(query_seconds(con, request["queries"], rounds=3)))
+print(json.dumps(query_seconds(con, request["queries"], rounds=7)))

@@ -83,7 +83,7 @@ fn caption(x: &Axis, y: &Axis) -> String {
     let count = format!("{groups} row group{}", if groups == 1 { "" } else { "s" });
     match (0..groups).filter(|&group| lacks_statistics(x, y, group)).count() {
         0 => count,
-        unknown if [x.kind, y.kind].contains(&Kind::Geometry) => {
+        unknown if [x, y].iter().any(|axis| axis.kind == Kind::Geometry && axis.extent().is_none()) => {
             format!("{count}, {unknown} without box statistics (dashed): add GEOPARQUET_VERSION 'V2' to COPY")
         }
         unknown => format!("{count}, {unknown} without statistics (dashed)"),

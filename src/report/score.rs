@@ -69,11 +69,13 @@ impl Judge<'_> {
     fn grade(&self, reads: &Reads, dims: usize) -> Grade {
         let balanced = self.balanced(reads, dims);
         let allowed = balanced * GOOD_EXCESS * EXCESS_AN_AXIS.powi(dims as i32 - 1);
+        // With many columns and few groups, even a balanced layout hardly cuts these axes.
+        let is_crowded = reads.groups.powf(dims as f64 / self.dims as f64) < FEWEST_GROUPS.sqrt();
         // The powers place a share between reading everything (0) and the ideal (1).
         match reads.expected {
             _ if reads.groups < FEWEST_GROUPS => Grade::TooFewGroups,
+            expected if is_crowded && expected > 0.5 && reads.tied <= 0.5 => Grade::TooFewGroups,
             expected if expected <= allowed.min(balanced.powf(0.4)) + 1e-9 => Grade::Good,
-            _ if reads.groups.powf(dims as f64 / self.dims as f64) < FEWEST_GROUPS.sqrt() => Grade::TooFewGroups,
             expected if expected > balanced.powf(0.25).max(0.5) => Grade::Unsorted,
             _ => Grade::Fair,
         }
@@ -108,8 +110,9 @@ impl Judge<'_> {
         let groups = format!("{} of {} row groups", unknown().count(), self.weights.len());
         (unknown().map(|(_, weight)| weight).sum::<f64>() > read / 4.0).then(|| match axis.kind {
             Kind::Geometry => format!(
-                "no box statistics: {} has none in {groups}; add GEOPARQUET_VERSION 'V2' to COPY",
-                axis.name.rsplit_once('.').map_or("", |(column, _)| column)
+                "no box statistics: {} has none in {groups}; add GEOPARQUET_VERSION 'V2' to COPY{}",
+                axis.name.rsplit_once('.').map_or("", |(column, _)| column),
+                if axis.extent().is_some() { ", unless those hold NaN or only empty geometries" } else { "" }
             ),
             _ => format!("no statistics: {} has none in {groups}, and every filter reads those", axis.name),
         })

@@ -87,7 +87,7 @@ impl Extent<'_> {
             (true, true) => tie,
             (true, false) => 0.0,
             (false, true) => 1.0,
-            _ => self.min.value.distance(value) / self.min.value.distance(&self.max.value).max(f64::MIN_POSITIVE),
+            _ => self.min.value.distance(value) / self.min.value.distance(&self.max.value).max(0f64.next_up()),
         }
     }
 

@@ -4,6 +4,8 @@ use super::statistics::Extent;
 use super::{Axis, Kind};
 
 const LONGEST_LABEL: usize = 24;
+/// The most steps between round numbers that fit along an axis.
+const MOST_STEPS: f64 = 7.5;
 
 pub struct Tick {
     /// From 0 to 1.
@@ -24,9 +26,9 @@ fn round_numbers(extent: Extent) -> Option<Vec<Tick>> {
     if length < 1e-6 || size > 1e12 || length < size * 1e-10 {
         return None;
     }
-    let power = (length / 7.0).log10().floor() as i32;
+    let power = (length / MOST_STEPS).log10().floor() as i32;
     let mut steps = [(1.0, power), (2.0, power), (5.0, power), (1.0, power + 1)].into_iter();
-    let (digit, power) = steps.find(|&(digit, power)| digit * 10f64.powi(power) * 7.0 >= length)?;
+    let (digit, power) = steps.find(|&(digit, power)| digit * 10f64.powi(power) * MOST_STEPS >= length)?;
     let (step, decimals) = (digit * 10f64.powi(power), (-power).max(0) as usize);
     let values = ((min / step).ceil() as i64..=(max / step).floor() as i64).map(|count| count as f64 * step);
     Some(values.map(|value| Tick { position: (value - min) / length, label: format!("{value:.decimals$}") }).collect())

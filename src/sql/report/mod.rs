@@ -128,7 +128,7 @@ static SCORE: Report = Report {
 static PLOT: Report = Report {
     name: "lindel_plot",
     request: "[x::VARCHAR, coalesce(y::VARCHAR, x::VARCHAR)]",
-    names: "concat(x, ' ', y)",
+    names: "concat(x::VARCHAR, ' ', y::VARCHAR)",
     columns: &[("svg", Varchar)],
     run: plot,
 };

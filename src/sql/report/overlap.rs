@@ -5,7 +5,7 @@ use super::ordinals::{comparable, ordinals};
 use super::table::Call;
 use crate::bail;
 use crate::geometry::{Bbox, bbox};
-use crate::host::{Error, Factory, Result, Type, TypeId, Value};
+use crate::host::{Column, Error, Factory, Result, Type, TypeId, Value};
 use crate::report::{Axis, Ordinal, Range};
 
 /// Whether each group has to be read.
@@ -19,7 +19,7 @@ pub fn groups_read(call: &Call) -> Result<Vec<bool>> {
         let lookup = Lookup::new(footers, factory, &name)?;
         let ranges = match lookup.first.sources.len() {
             1 => vec![value_range(&lookup, factory, &value, &of)?],
-            _ => geometry_ranges(&lookup, factory, &value, &of)?,
+            _ => geometry_ranges(&lookup, factory, &value)?,
         };
         for (axis, range) in ranges {
             is_read.iter_mut().zip(&axis.spans).for_each(|(is_read, span)| *is_read &= span.is_read_by(&range));
@@ -72,22 +72,15 @@ fn value_range<'a>(lookup: &Lookup<'a>, factory: Factory, value: &Value, of: &Ty
     Ok((lookup.axis(0, &common)?, Range { low: low?, high: high? }))
 }
 
-fn geometry_ranges<'a>(
-    lookup: &Lookup<'a>,
-    factory: Factory,
-    value: &Value,
-    of: &Type,
-) -> Result<Vec<(Axis<'a>, Range)>> {
+fn geometry_ranges<'a>(lookup: &Lookup<'a>, factory: Factory, value: &Value) -> Result<Vec<(Axis<'a>, Range)>> {
     if value.is_null() {
         return Ok(Vec::new());
     }
-    if !matches!(of.id(), TypeId::Geometry | TypeId::Varchar) {
+    let read = |geometries: &Column, _| Ok(vec![geometries.bytes(0).map_or(Ok(None), bbox)?]);
+    let Ok(boxes) = factory.cast_texts(&[&value.to_string()], &[&factory.plain(TypeId::Geometry)?], read) else {
         let name = &lookup.first.name;
         bail!("the column \"{name}\" takes a geometry, not {value}; for ranges, name \"{name}.x\" and \"{name}.y\"");
-    }
-    let boxes = factory.cast_texts(&[&value.to_string()], &[&factory.plain(TypeId::Geometry)?], |geometries, _| {
-        Ok(vec![geometries.bytes(0).map_or(Ok(None), bbox)?])
-    })?;
+    };
     // An empty geometry has a box that runs backwards, and so meets nothing.
     let bbox = boxes[0].unwrap_or(Bbox::EMPTY);
     let double = factory.plain(TypeId::Double)?;
