@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::values::{Data, Kind, Values};
+use super::values::{Data, Kind, Values, with_vector};
 
 /// Parquet statistics hold no more of a string, so ordering by more could skip nothing.
 const MAX_TEXT_BYTES: usize = 256;
@@ -21,18 +21,20 @@ impl Kept {
         Self { values: Values::all_null(if is_text { Kind::Integer } else { kind }, 0), text: is_text.then(Vec::new) }
     }
 
-    /// Copies one row of the same kind.
-    #[inline]
-    pub fn push(&mut self, from: &Values, row: usize) {
-        self.values.nulls.push(from.nulls[row]);
+    /// Copies rows of the same kind.
+    pub fn extend(&mut self, from: &Values, rows: &[usize]) {
+        fn extend<T: Copy>(values: &mut Vec<T>, from: &[T], rows: &[usize]) {
+            values.extend(rows.iter().map(|&row| from[row]));
+        }
+        extend(&mut self.values.nulls, &from.nulls, rows);
         match (&mut self.values.data, &mut self.text, &from.data) {
-            (Data::Integer(values), None, Data::Integer(from)) => values.push(from[row]),
-            (Data::Float(values), None, Data::Float(from)) => values.push(from[row]),
-            (Data::Wide(values), None, Data::Wide(from)) => values.push(from[row]),
-            (Data::Integer(ends), Some(text), Data::Text(from)) => {
+            (Data::Integer(values), None, Data::Integer(from)) => extend(values, from, rows),
+            (Data::Float(values), None, Data::Float(from)) => extend(values, from, rows),
+            (Data::Wide(values), None, Data::Wide(from)) => extend(values, from, rows),
+            (Data::Integer(ends), Some(text), Data::Text(from)) => ends.extend(rows.iter().map(|&row| {
                 text.extend(&from[row][..from[row].len().min(MAX_TEXT_BYTES)]);
-                ends.push(text.len() as u64);
-            }
+                text.len() as u64
+            })),
             _ => unreachable!("an axis keeps its kind"),
         }
     }
@@ -47,13 +49,21 @@ impl Kept {
         picked
     }
 
+    /// Keeps these rows, which ascend.
     pub fn retain(&mut self, rows: &[usize]) {
-        let (picked, mut kept) = (self.pick(rows), Self::new(self.kind()));
-        (0..rows.len()).for_each(|row| kept.push(&picked, row));
-        *self = kept;
+        if self.text.is_some() {
+            let mut kept = Self::new(Kind::Text);
+            kept.extend(&self.pick(rows), &Vec::from_iter(0..rows.len()));
+            *self = kept;
+        } else {
+            with_vector!(&mut self.values.data, values => retain(values, rows));
+            retain(&mut self.values.nulls, rows);
+        }
     }
+}
 
-    fn kind(&self) -> Kind {
-        if self.text.is_some() { Kind::Text } else { self.values.data.kind() }
-    }
+/// Keeps these rows, which ascend.
+pub fn retain<T>(values: &mut Vec<T>, rows: &[usize]) {
+    rows.iter().enumerate().for_each(|(to, &from)| values.swap(to, from));
+    values.truncate(rows.len());
 }

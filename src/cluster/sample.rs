@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use bytemuck::cast_slice;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::kept::Kept;
+use super::kept::{Kept, retain};
 use super::values::{AxisType, Data, Values};
 
 const MAX_ROWS: usize = 1 << 16;
@@ -60,17 +60,24 @@ impl Sample {
         Self { tickets: Vec::new(), limit: u64::MAX, axes }
     }
 
+    /// Offers every row, each with its ticket.
+    pub fn offer(&mut self, axes: &[Values], tickets: &[u64]) {
+        self.admit(axes, tickets, &rows_up_to(self.limit, tickets));
+    }
+
     #[inline(always)]
-    pub fn offer(&mut self, axes: &[Values], row: usize, ticket: u64) {
-        if ticket <= self.limit {
-            self.admit(axes, row, ticket);
+    pub fn offer_row(&mut self, axes: &[Values], tickets: &[u64], row: usize) {
+        if tickets[row] <= self.limit {
+            self.admit(axes, tickets, &[row]);
         }
     }
 
     pub fn merge(&mut self, other: &Self) {
-        let rows = other.winners();
-        let axes = other.pick(&rows);
-        rows.iter().enumerate().for_each(|(index, &row)| self.offer(&axes, index, other.tickets[row]));
+        if self.tickets.is_empty() {
+            self.clone_from(other);
+        } else {
+            self.offer(&other.pick(&Vec::from_iter(0..other.tickets.len())), &other.tickets);
+        }
     }
 
     pub(super) fn axes(&self) -> Vec<Values<'_>> {
@@ -85,9 +92,9 @@ impl Sample {
         MAX_ROWS.min(MAX_CELLS / self.axes.len())
     }
 
-    fn admit(&mut self, axes: &[Values], row: usize, ticket: u64) {
-        self.tickets.push(ticket);
-        self.axes.iter_mut().zip(axes).for_each(|(kept, values)| kept.push(values, row));
+    fn admit(&mut self, axes: &[Values], tickets: &[u64], rows: &[usize]) {
+        self.tickets.extend(rows.iter().map(|&row| tickets[row]));
+        self.axes.iter_mut().zip(axes).for_each(|(kept, values)| kept.extend(values, rows));
         // Trimming passes over every row, so it waits until half of them can go.
         if self.tickets.len() >= 2 * self.capacity() {
             self.trim();
@@ -96,7 +103,7 @@ impl Sample {
 
     fn trim(&mut self) {
         let rows = self.winners();
-        self.tickets = rows.iter().map(|&row| self.tickets[row]).collect();
+        retain(&mut self.tickets, &rows);
         self.axes.iter_mut().for_each(|kept| kept.retain(&rows));
         self.limit = self.tickets.iter().copied().max().unwrap_or(u64::MAX);
     }
@@ -108,13 +115,19 @@ impl Sample {
             return (0..self.tickets.len()).collect();
         }
         let limit = *self.tickets.clone().select_nth_unstable(capacity - 1).1;
-        // Half of the rows win, at random, so a branch would be mispredicted all the time.
-        let (mut rows, mut kept) = (vec![0; self.tickets.len()], 0);
-        for (row, &ticket) in self.tickets.iter().enumerate() {
-            rows[kept] = row;
-            kept += usize::from(ticket <= limit);
-        }
+        let mut rows = rows_up_to(limit, &self.tickets);
         rows.truncate(capacity);
         rows
     }
+}
+
+/// Tickets are random, so a branch on each would be mispredicted all the time.
+fn rows_up_to(limit: u64, tickets: &[u64]) -> Vec<usize> {
+    let (mut rows, mut count) = (vec![0; tickets.len()], 0);
+    for (row, &ticket) in tickets.iter().enumerate() {
+        rows[count] = row;
+        count += usize::from(ticket <= limit);
+    }
+    rows.truncate(count);
+    rows
 }

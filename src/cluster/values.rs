@@ -61,17 +61,9 @@ macro_rules! with_vector {
         }
     };
 }
+pub(super) use with_vector;
 
 impl Data<'_> {
-    pub fn kind(&self) -> Kind {
-        match self {
-            Self::Integer(_) => Kind::Integer,
-            Self::Float(_) => Kind::Float,
-            Self::Wide(_) => Kind::Wide,
-            Self::Text(_) => Kind::Text,
-        }
-    }
-
     fn empty(kind: Kind) -> Self {
         match kind {
             Kind::Integer => Self::Integer(Vec::new()),

@@ -136,19 +136,23 @@ impl Learner {
 /// The place from 0 to 1 of each distinct value, given how often each occurs and the gaps between them.
 fn blend(counts: &[f64], mut gaps: Vec<f64>) -> Vec<f64> {
     cap(&mut gaps);
-    if !gaps.iter().any(|&gap| gap > 0.0) {
+    if !gaps.iter().sum::<f64>().is_normal() {
         gaps.fill(1.0);
     }
     // Ties stand in the middle of their ranks.
-    let ranks: Vec<f64> = counts.windows(2).map(|pair| (pair[0] + pair[1]) / 2.0).collect();
-    let means: Vec<f64> = ranks.iter().zip(&gaps).map(|(rank, gap)| rank.sqrt() * gap.sqrt()).collect();
-    let [rows, all_gaps, all_means] = [counts, &gaps, &means].map(|steps| steps.iter().sum::<f64>());
-    let mut places = vec![if gaps.is_empty() { 0.5 } else { PURE_SHARE * counts[0] / 2.0 / rows }];
-    for step in 0..gaps.len() {
-        let pure = ranks[step] / rows + gaps[step] / all_gaps;
-        places.push(places[step] + PURE_SHARE * pure + (1.0 - 2.0 * PURE_SHARE) * means[step] / all_means);
-    }
-    places
+    let rank = |step: usize| (counts[step] + counts[step + 1]) / 2.0;
+    let all_gaps: f64 = gaps.iter().sum();
+    gaps.iter_mut().for_each(|gap| *gap /= all_gaps);
+    let means: Vec<f64> = gaps.iter().enumerate().map(|(step, gap)| (rank(step) * gap).sqrt()).collect();
+    let per_row = PURE_SHARE / counts.iter().sum::<f64>();
+    let per_mean = (1.0 - 2.0 * PURE_SHARE) / means.iter().sum::<f64>();
+    let mut place = if gaps.is_empty() { 0.5 } else { counts[0] / 2.0 * per_row };
+    let first = [place];
+    let rest = (0..gaps.len()).map(|step| {
+        place += rank(step) * per_row + gaps[step] * PURE_SHARE + means[step] * per_mean;
+        place
+    });
+    first.into_iter().chain(rest).collect()
 }
 
 /// Shortens the widest gaps until none is more than its part of their sum.

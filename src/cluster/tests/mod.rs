@@ -48,7 +48,13 @@ fn integers(values: impl Iterator<Item = u64>) -> Values<'static> {
 
 fn types_of(axes: &[Values]) -> Vec<AxisType> {
     let of = |kind| AxisType { name: format!("{kind:?}"), kind, is_label: kind == Kind::Text };
-    axes.iter().map(|values| of(values.data.kind())).collect()
+    let kind = |values: &Values| match values.data {
+        Data::Integer(_) => Kind::Integer,
+        Data::Float(_) => Kind::Float,
+        Data::Wide(_) => Kind::Wide,
+        Data::Text(_) => Kind::Text,
+    };
+    axes.iter().map(kind).map(of).collect()
 }
 
 /// Deals batches to `threads` samples in turn, and merges those.
@@ -57,8 +63,10 @@ fn sample_on(threads: usize, axes: &[Values]) -> Sample {
     let rows: Vec<usize> = (0..axes[0].nulls.len()).collect();
     for (index, rows) in rows.chunks(BATCH_ROWS).enumerate() {
         let batch: Vec<Values> = axes.iter().map(|values| values.pick(rows)).collect();
-        for (row, ticket) in (0..rows.len()).zip(lottery.draw(Lottery::fingerprint(&batch))) {
-            samples[index % threads].offer(&batch, row, ticket);
+        let tickets: Vec<u64> = lottery.draw(Lottery::fingerprint(&batch)).take(rows.len()).collect();
+        match index % threads {
+            0 => samples[0].offer(&batch, &tickets),
+            thread => (0..rows.len()).for_each(|row| samples[thread].offer_row(&batch, &tickets, row)),
         }
     }
     let mut merged = Sample::new(&types_of(axes));

@@ -39,10 +39,11 @@ impl Aggregate for Fit {
     fn update(&self, batch: &Batch, states: &mut States<Sample>) -> Result<()> {
         let axes = self.axes.read(batch)?;
         let fingerprint = Lottery::fingerprint(&axes);
-        let tickets = self.lottery.lock()?.draw(fingerprint).take(batch.len()).enumerate();
+        let tickets = self.lottery.lock()?.draw(fingerprint);
+        let tickets: Vec<u64> = tickets.take(batch.len()).collect();
         match states.shared() {
-            Some(sample) => tickets.for_each(|(row, ticket)| sample.offer(&axes, row, ticket)),
-            None => tickets.for_each(|(row, ticket)| states.of_row(row).offer(&axes, row, ticket)),
+            Some(sample) => sample.offer(&axes, &tickets),
+            None => (0..batch.len()).for_each(|row| states.of_row(row).offer_row(&axes, &tickets, row)),
         }
         Ok(())
     }
