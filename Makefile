@@ -39,7 +39,7 @@ bench: release .venv/has-test
 	LINDEL_BENCH_WRITE=$(WRITE) $(BIN)/python -m bench $(ONLY)
 
 fuzz:
-	LINDEL_FUZZ_SECONDS=$(or $(SECONDS),180) cargo test --locked fuzz
+	LINDEL_FUZZ_SECONDS=$(or $(SECONDS),180) cargo test --locked --lib fuzz -- --nocapture --test-threads 4
 
 memcheck: debug .venv/has-test
 	$(BIN)/python -m tools.memcheck

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import duckdb
 
 from bench.support.processes import INSTRUCTION_SETS, isolated, own_seconds
-from bench.support.sweep_cases import NARROW_KEYS, NUMBERS, OBJECTS, OTHERS, Case
+from bench.support.sweep_cases import NARROW_KEYS, NUMBERS, OBJECTS, OTHERS, SETUP, Case
 from bench.support.tables import ratio, table
 from tools import reference
 from tools.extension import connect, extension_file
@@ -55,13 +55,10 @@ def create(con: duckdb.DuckDBPyConnection, name: str, directory: Path) -> None:
 
 def measure(database: str, source: str, instruction_set: str, threads: int = 1) -> list[tuple[float, float]]:
     """The seconds of each case and of its floor."""
-    pairs = [
-        [f"SELECT {what} FROM {source.format(case.table)}" for what in (f"{case.consumer}({case.call})", case.floor)]
-        for case in CASES
-    ]
+    pairs = [case.queries(source) for case in CASES]
     rounds = 25 if source[-1].isdigit() else 3
     queries = {query: query for pair in pairs for query in pair}
-    seconds = own_seconds(queries, instruction_set, rounds, database=database, threads=threads)
+    seconds = own_seconds(queries, instruction_set, rounds, SETUP, database=database, threads=threads)
     return [(seconds[call], seconds[floor]) for call, floor in pairs]
 
 
@@ -80,11 +77,9 @@ def rank(name: str, cases: list[Case], results: dict[str, list[tuple[float, floa
 def sweep(directory: Path) -> None:
     database = str(directory / "sweep.db")
     with connect(database=database) as con:
-        called = {name for case in CASES for name in re.findall(r"(\w+)\(", f"{case.consumer}({case.call})")}
+        called = {name for case in CASES for name in re.findall(r"(\w+)\(", case.call)}
         # These take files, not rows: bench/reports.py times them.
         called |= {f"lindel_{name}" for name in ("row_groups", "overlap", "score", "plot")}
-        # These need a model: bench/clustering.py times them.
-        called |= {f"lindel_{name}" for name in ("fit", "key", "tile", "cluster")}
         missing = {name for name, *_ in reference.overloads(con)} - called
         assert not missing, f"no case times {missing}"
         # Unpacking compressed columns would add to both sides, and hide the difference.

@@ -2,10 +2,13 @@
 
 #![deny(unsafe_code)]
 
-pub mod cluster;
+mod cluster;
+// Public for the benchmarks.
 pub mod curve;
-pub mod geometry;
-pub mod hex;
-pub mod host;
+#[cfg(test)]
+mod fuzzing;
+mod geometry;
+mod hex;
+mod host;
 mod report;
 mod sql;

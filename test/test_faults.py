@@ -1,6 +1,7 @@
 """Whatever a function is given, it answers or raises an ordinary error, and the database stays usable."""
 
 from concurrent.futures import ThreadPoolExecutor
+from xml.etree import ElementTree
 
 import duckdb
 import pytest
@@ -124,3 +125,21 @@ def test_a_sort_that_spills_gives_the_same_order(order, tmp_path):
             ).fetchall()
     assert spilled == [False, True]
     assert checksums[0] == checksums[1] and checksums[0][0] == 3_000_000
+
+
+@pytest.mark.parametrize(
+    "name", ["a; DROP TABLE points; --", "x'); SELECT ('", 'say "hi"', "<svg onload=1>&", "{source}", "列 Ω"]
+)
+def test_names_stay_text(con, name):
+    quoted = '"' + name.replace('"', '""') + '"'
+    con.execute(f"CREATE TABLE {quoted} AS SELECT x AS {quoted}, y FROM points")
+    path, columns = f"{name}.parquet", [name, "y"]
+    con.execute("COPY (FROM lindel_cluster(?, ?, 2048)) TO ? (ROW_GROUP_SIZE 2048)", [name, columns, path])
+    assert sorted(con.execute("FROM lindel_cluster(?, ?)", [path, columns]).fetchall()) == sorted(
+        con.table("points").fetchall()
+    )
+    for report in ("lindel_score", "lindel_row_groups"):
+        assert con.execute(f"SELECT column_name FROM {report}(?, ?) LIMIT 1", [path, columns]).fetchall() == [(name,)]
+    assert con.execute("SELECT rows_read FROM lindel_overlap(?, ?)", [path, {name: [100, 200]}]).fetchall() == [(0,)]
+    [(svg,)] = con.execute("FROM lindel_plot(?, ?, 'y')", [path, name]).fetchall()
+    assert name in ElementTree.fromstring(svg).itertext()

@@ -38,6 +38,12 @@ class Case(NamedTuple):
     table: str = "numbers"
     # count() reads no more of a nested result than whether it is NULL.
     consumer: str = "bit_xor"
+    # Makes a query of the aggregate or the floor, and of the input.
+    template: str = "SELECT {} FROM {}"
+
+    def queries(self, source: str) -> list[str]:
+        measured = f"{self.consumer}({self.call})" if self.consumer else self.call
+        return [self.template.format(what, source.format(self.table)) for what in (measured, self.floor)]
 
 
 SUM = "bit_xor(x::UBIGINT + y)"
@@ -47,6 +53,11 @@ UNSCALE = "sum((key >> 32) * 1e-7 + (key & 4294967295) * 1e-5)"
 LATTICE = "bit_xor(q::BIGINT + r)"
 LIST = "max(len(range(x8, x8 + 64::BIGINT)))"
 GLOBE = "[-180, -90], [180, 90]"
+
+SETUP = [
+    "SET VARIABLE numbers = (SELECT lindel_fit(x, lon) FROM objects)",
+    "SET VARIABLE words = (SELECT lindel_fit(x, word) FROM objects)",
+]
 
 NARROW_KEYS = [
     Case("hilbert_encode(x, y)", SUM),
@@ -86,7 +97,19 @@ OTHERS = [
     Case(f"hilbert_encode_bounded((lon, lat), {GLOBE}, 64)", SCALE),
     Case(f"hilbert_encode_bounded(geom, {GLOBE}, 32)", "bit_xor(hash(geom))", "objects"),
     Case("lindel_bbox(geom)", "bit_xor(hash(geom))", "objects", "count"),
-    Case("geom", "bit_xor(hash(geom))", "objects", "lindel_extent"),
+    Case("lindel_extent(geom)", "bit_xor(hash(geom))", "objects", ""),
+    Case("lindel_fit(x, lon)", "bit_xor(hash(x, lon))", consumer=""),
+    Case("lindel_key(getvariable('numbers'), x, lon)", "bit_xor(hash(x, lon))", "objects"),
+    Case("lindel_key(getvariable('words'), x, word)", "bit_xor(hash(x, word))", "objects"),
+    Case("lindel_tile(getvariable('numbers'), 64, x, lon)", "bit_xor(hash(x, lon))", "objects"),
+    # OFFSET keeps the sort, and throws its rows away.
+    Case(
+        "lindel_cluster('input', ['x', 'lon'])",
+        "(FROM input ORDER BY x)",
+        "objects",
+        "",
+        "WITH input AS (SELECT x, lon FROM {1}) FROM {0} OFFSET 1e9",
+    ),
     Case("hexcell_distance(q, r, x8, y8)", "bit_xor(abs(q - x8) + abs(r - y8))"),
     Case("hexcell_parent(q, r)", "bit_xor((q * 3 + r) // 7)", consumer="count"),
     Case("hexcell_from_xy(lon, lat, 0.01)", SCALE, consumer="count"),

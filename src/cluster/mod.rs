@@ -20,9 +20,9 @@ mod tiles;
 mod tree;
 mod values;
 
-pub use format::{FormatError, checksum_of};
-pub use layout::{GroupSize, GroupSizeError, Layout, Planner};
-pub use model::{MAX_COLUMNS, MismatchError, Model};
+pub use format::checksum_of;
+pub use layout::{GroupSize, Layout, Planner};
+pub use model::{MAX_COLUMNS, Model};
 pub use sample::{Lottery, Sample};
-pub use tiles::{MAX_TILES, TileCount, TileCountError, Tiles};
+pub use tiles::{MAX_TILES, TileCount, Tiles};
 pub use values::{AxisType, Data, Float, Kind, Values};

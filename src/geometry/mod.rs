@@ -4,7 +4,7 @@
 mod tests;
 mod wkb;
 
-pub use wkb::{GeometryError, bbox, bbox_with, centre_with};
+pub use wkb::{bbox, bbox_of_one, centre};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Bbox {

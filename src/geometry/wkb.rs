@@ -24,22 +24,18 @@ pub enum GeometryError {
 
 /// The box around every x and y that is not NaN; `None` for a geometry that has none, such as an empty one.
 #[inline(always)]
-pub fn bbox(wkb: &[u8]) -> Result<Option<Bbox>, GeometryError> {
-    match point(wkb) {
-        Some(point) => Ok(point.non_empty()),
-        None => dispatch!(InstructionSet::current().level(), simd => bbox_with(simd, wkb)),
-    }
-}
-
-/// [`bbox`] for a loop that has chosen its instruction set.
-#[inline(always)]
-pub fn bbox_with<S: Simd>(simd: S, wkb: &[u8]) -> Result<Option<Bbox>, GeometryError> {
+pub fn bbox<S: Simd>(simd: S, wkb: &[u8]) -> Result<Option<Bbox>, GeometryError> {
     Ok(if let Some(point) = point(wkb) { point } else { Reader::new(simd, wkb).bbox()? }.non_empty())
 }
 
-/// The centre of [`bbox_with`], with NaN for an axis on which every coordinate is NaN; `None` if both axes are such.
+/// [`bbox`] outside a loop, which would choose its instruction set once for all rows.
+pub fn bbox_of_one(wkb: &[u8]) -> Result<Option<Bbox>, GeometryError> {
+    dispatch!(InstructionSet::current().level(), simd => bbox(simd, wkb))
+}
+
+/// The centre of [`bbox`], with NaN for an axis on which every coordinate is NaN; `None` if both axes are such.
 #[inline(always)]
-pub fn centre_with<S: Simd>(simd: S, wkb: &[u8]) -> Result<Option<(f64, f64)>, GeometryError> {
+pub fn centre<S: Simd>(simd: S, wkb: &[u8]) -> Result<Option<(f64, f64)>, GeometryError> {
     let (x, y) = match point(wkb) {
         Some(point) => (point.xmin, point.ymin),
         None => Reader::new(simd, wkb).bbox()?.centre(),

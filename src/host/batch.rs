@@ -26,7 +26,6 @@ impl<'a> Batch<'a> {
         Self { arguments, len, factory, nulls: RefCell::default(), scratch: RefCell::default() }
     }
 
-    #[allow(clippy::len_without_is_empty)]
     pub fn len(&self) -> usize {
         self.len
     }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::ffi::{Owned, borrow_bytes, read_text, sys};
+use super::ffi::{Owned, read_text, sys};
 use super::{Factory, Result, Type};
 
 pub struct Value(Owned<sys::_duckdb_v2_value>);
@@ -59,11 +59,6 @@ impl Value {
     pub fn boolean(&self) -> Result<bool> {
         // SAFETY: the handle is live.
         unsafe { get!(duckdb_v2_value_get_bool(self.handle())) }
-    }
-
-    pub fn blob(&self) -> Result<&[u8]> {
-        // SAFETY: DuckDB checks the type, and the bytes live as long as the value.
-        unsafe { Ok(borrow_bytes(get!(duckdb_v2_value_get_blob(self.handle()))?)) }
     }
 
     pub fn child_count(&self) -> Result<usize> {

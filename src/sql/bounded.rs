@@ -2,14 +2,13 @@
 
 use std::borrow::Cow;
 
-use fearless_simd::dispatch;
-
 use super::bounds::Bounds;
+use super::geometry::centres;
 use super::key::{KeyArg, key_type, write_keys};
 use super::point::PointArg;
-use crate::curve::{Curve, InstructionSet, Kernel, Shape};
-use crate::host::{Batch, Bind, Plan, Registry, Result, Signature, TypeId};
-use crate::{bail, geometry, with_word};
+use crate::curve::{Curve, Kernel, Shape};
+use crate::host::{Bind, Plan, Registry, Result, Signature, TypeId};
+use crate::{bail, with_word};
 
 pub fn register(registry: &Registry, curve: Curve) -> Result<()> {
     let (name, title) = (format!("{}_encode_bounded", curve.name()), curve.title());
@@ -61,7 +60,7 @@ fn plan_encode(bind: &Bind, kernel: Kernel, bounds: Bounds) -> Result<Plan> {
     let is_geometry = bind.types[0].id() == TypeId::Geometry;
     Ok(Plan::new(key_type(bind.factory, shape)?, move |batch, output| {
         let coordinates = if is_geometry {
-            box_centres(batch)?.map(Cow::Owned).into()
+            centres(&batch.arg(0)?, batch.len(), |empty| batch.set_null(empty))?.map(Cow::Owned).into()
         } else {
             batch.arg(0)?.parts(shape.dims(), &double)?.iter().map(|part| part.values()).collect::<Result<Vec<_>>>()?
         };
@@ -80,24 +79,6 @@ fn plan_encode(bind: &Bind, kernel: Kernel, bounds: Bounds) -> Result<Plan> {
         }
         Ok(())
     }))
-}
-
-/// The x and y of each geometry's centre; an empty geometry makes its row NULL.
-fn box_centres(batch: &Batch) -> Result<[Vec<f64>; 2]> {
-    let (mut xs, mut ys) = (vec![0.0; batch.len()], vec![0.0; batch.len()]);
-    let (x, y) = (&mut xs[..], &mut ys[..]);
-    let geometries = batch.arg(0)?;
-    dispatch!(InstructionSet::current().level(), simd => geometries.for_each_bytes(
-        #[inline(always)]
-        move |row, wkb| {
-            match geometry::centre_with(simd, wkb)? {
-                Some(centre) => (x[row], y[row]) = centre,
-                None => batch.set_null(row),
-            }
-            Ok(())
-        },
-    ))?;
-    Ok([xs, ys])
 }
 
 fn plan_decode(bind: &Bind, curve: Curve) -> Result<Plan> {

@@ -1,10 +1,10 @@
-//! `lindel_bbox` and `lindel_extent`.
+//! `lindel_bbox` and `lindel_extent`, and the centres that other functions key a geometry by.
 
 use fearless_simd::dispatch;
 
 use crate::curve::InstructionSet;
-use crate::geometry::{Bbox, bbox_with};
-use crate::host::{Aggregate, Batch, Bind, Output, Plan, Registry, Result, Signature, States, Type, TypeId};
+use crate::geometry::{self, Bbox};
+use crate::host::{Aggregate, Batch, Bind, Column, Output, Plan, Registry, Result, Signature, States, Type, TypeId};
 
 pub fn register(registry: &Registry) -> Result<()> {
     let of_one = Signature::new(
@@ -46,7 +46,7 @@ fn for_each_box(batch: &Batch, mut visit: impl FnMut(usize, Option<Bbox>)) -> Re
     dispatch!(InstructionSet::current().level(), simd => geometries.for_each_bytes(
         #[inline(always)]
         |row, wkb| {
-            visit(row, bbox_with(simd, wkb)?);
+            visit(row, geometry::bbox(simd, wkb)?);
             Ok(())
         },
     ))
@@ -88,4 +88,21 @@ impl Aggregate for Extent {
         states.iter().enumerate().for_each(|(row, &&extent)| write(row, extent));
         Ok(())
     }
+}
+
+/// The x and y of the centre of each geometry's box. Rows that are NULL or empty get zeros; `on_empty` hears of the latter.
+pub fn centres(geometries: &Column, rows: usize, mut on_empty: impl FnMut(usize)) -> Result<[Vec<f64>; 2]> {
+    let (mut xs, mut ys) = (vec![0.0; rows], vec![0.0; rows]);
+    let (x, y) = (&mut xs[..], &mut ys[..]);
+    dispatch!(InstructionSet::current().level(), simd => geometries.for_each_bytes(
+        #[inline(always)]
+        move |row, wkb| {
+            match geometry::centre(simd, wkb)? {
+                Some(centre) => (x[row], y[row]) = centre,
+                None => on_empty(row),
+            }
+            Ok(())
+        },
+    ))?;
+    Ok([xs, ys])
 }

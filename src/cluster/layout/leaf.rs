@@ -17,7 +17,7 @@ pub struct Leaf(Vec<[u32; 2]>);
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct LeafAxis {
-    source: u32,
+    pub source: u32,
     origin: u32,
     /// Takes the distance from the origin to the range from 0 to 1.
     slope: f32,

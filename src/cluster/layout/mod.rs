@@ -19,7 +19,7 @@ use super::format::{FormatError, Reader, seal};
 use super::tree::{Link, descend};
 use crate::curve::MAX_DIMS;
 use leaf::LeafAxis;
-pub use planner::{GroupSize, GroupSizeError, Planner};
+pub use planner::{GroupSize, Planner};
 use point::{Order, Packing};
 
 /// Of `all` rows that are equal to a pivot, `low` belong below it.
@@ -79,13 +79,20 @@ impl Layout {
         let mut reader = Reader::unseal(bytes)?;
         let [dims, stretches, nodes, leaf_axes] = reader.number::<[usize; 4]>()?;
         let (stretches, nodes): (Vec<Stretch>, Vec<Node>) = (reader.numbers(stretches)?, reader.numbers(nodes)?);
+        let leaf_axes: Vec<LeafAxis> = reader.numbers(leaf_axes)?;
+        // A node links only to earlier ones, so every walk ends.
         let leads_down =
-            |(index, node): (usize, &Node)| node.children.iter().all(|to| to.is_leaf() || to.index() < index);
-        if !(1..=MAX_DIMS).contains(&dims) || stretches.is_empty() || !nodes.iter().enumerate().all(leads_down) {
+            |link: Link, below: usize| link.index() < if link.is_leaf() { leaf_axes.len() / dims } else { below };
+        let is_layout = (1..=MAX_DIMS).contains(&dims)
+            && !stretches.is_empty()
+            && stretches.iter().all(|stretch| leads_down(stretch.root, nodes.len()))
+            && nodes.iter().enumerate().all(|(index, node)| node.children.iter().all(|&to| leads_down(to, index)))
+            && leaf_axes.iter().all(|axis| (axis.source as usize) < dims);
+        if !is_layout {
             return Err(FormatError::Damaged("it is no layout"));
         }
         let dealt = (0..stretches.len() + nodes.len()).map(|_| AtomicU64::default()).collect();
-        Ok(Self { packing: Packing::new(dims), stretches, nodes, leaf_axes: reader.numbers(leaf_axes)?, dealt })
+        Ok(Self { packing: Packing::new(dims), stretches, nodes, leaf_axes, dealt })
     }
 
     /// What to sort the rows with these keys by. Keys that the planner never saw get a place near their like.

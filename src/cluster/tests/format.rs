@@ -1,8 +1,7 @@
-use std::time::{Duration, Instant};
-
 use super::*;
-use crate::cluster::format::seal;
-use crate::cluster::{FormatError, TileCount, Tiles};
+use crate::cluster::format::{FormatError, seal};
+use crate::cluster::{GroupSize, Layout, Planner, TileCount, Tiles};
+use crate::fuzzing::{Tally, generators, mutated};
 
 #[test]
 fn a_model_survives_its_bytes() {
@@ -37,44 +36,46 @@ fn any_cut_or_changed_byte_is_refused() {
     assert_eq!(Model::from_bytes(b"LINDEL\x02\x00").err(), Some(FormatError::Version(2)));
 }
 
-fn mutate(rng: &mut Rng, bytes: &mut Vec<u8>) {
-    // Counts and kinds stand near the start.
-    let reach = if rng.bool() { bytes.len().min(48) } else { bytes.len() };
-    let start = rng.usize(..=reach);
-    let end = bytes.len().min(start + (1 << rng.u32(..5)));
-    match rng.u8(..8) {
-        0 => drop(bytes.drain(start..end)),
-        1 => bytes.insert(start, rng.u8(..)),
-        2 => bytes[start..end].fill(0),
-        3 => bytes[start..end].fill(u8::MAX),
-        4 => rng.fill(&mut bytes[start..end]),
-        _ => bytes[start..end].iter_mut().take(1).for_each(|byte| *byte ^= 1 << rng.u8(..8)),
-    }
-}
-
 /// The checksum is made right again, so that the mutations reach the parser, and what it accepts is put to use.
 #[test]
 fn fuzz_the_model_parser() {
-    let seconds = std::env::var("LINDEL_FUZZ_SECONDS").map_or(0, |seconds| seconds.parse().unwrap());
-    let deadline = Instant::now() + Duration::from_secs(seconds);
-    let (mut accepted, mut refused) = (0, 0);
-    for seed in (0..).take_while(|&seed| seed < 60 || Instant::now() < deadline) {
-        let mut rng = Rng::with_seed(seed);
+    let mut tally = Tally::default();
+    for mut rng in generators(60) {
         let (dims, rows) = (rng.usize(1..4), rng.usize(..60));
         let original = fit(&awkward_table(&mut rng, dims, rows)).to_bytes();
         for _ in 0..40 {
-            let mut bytes = original[..original.len() - size_of::<u64>()].to_vec();
-            (0..rng.u8(1..4)).for_each(|_| mutate(&mut rng, &mut bytes));
-            let Ok(model) = Model::from_bytes(&seal(bytes)) else {
-                refused += 1;
-                continue;
-            };
-            accepted += 1;
+            let Some(model) = tally.count(Model::from_bytes(&resealed_mutant(&mut rng, &original))) else { continue };
             let axes: Vec<Values> = model.types().map(|of| awkward_values(&mut rng, of.kind, 50)).collect();
             assert_eq!(model.keys(&axes).len(), 50);
             let tiles = Tiles::new(&model, TileCount::new(9).unwrap()).of_rows(&model, &axes);
-            assert!(tiles.iter().all(|tile| (0..9).contains(tile)), "seed {seed}");
+            assert!(tiles.iter().all(|tile| (0..9).contains(tile)));
         }
     }
-    assert!(accepted > 100 && refused > 100, "{accepted} accepted, {refused} refused");
+    tally.finish();
+}
+
+#[test]
+fn fuzz_the_layout_parser() {
+    let mut tally = Tally::default();
+    for mut rng in generators(10) {
+        let dims = rng.usize(1..4);
+        let axes = awkward_table(&mut rng, dims, 9000);
+        let model = fit(&axes);
+        let mut keys = model.keys(&axes);
+        keys.sort_unstable();
+        let mut planner = Planner::new(model.into(), GroupSize::new(2048).unwrap());
+        planner.extend(&keys);
+        let (original, probes) = (planner.finish(), Vec::from_iter(keys.into_iter().step_by(90)));
+        for _ in 0..500 {
+            if let Some(layout) = tally.count(Layout::from_bytes(&resealed_mutant(&mut rng, &original))) {
+                assert_eq!(layout.places(&probes).len(), probes.len());
+            }
+        }
+    }
+    tally.finish();
+}
+
+fn resealed_mutant(rng: &mut Rng, sealed: &[u8]) -> Vec<u8> {
+    let body = &sealed[..sealed.len() - size_of::<u64>()];
+    seal(mutated(rng, body, body))
 }

@@ -1,9 +1,8 @@
-use std::time::{Duration, Instant};
-
 use fastrand::Rng;
 
 use super::family::Field;
 use super::*;
+use crate::fuzzing::{Tally, generators, mutated};
 use crate::hex::encode;
 
 fn random_parts(rng: &mut Rng, family: Family) -> Parts<'static> {
@@ -75,42 +74,18 @@ fn a_range_holds_exactly_the_keys_with_its_leading_parts() {
     }
 }
 
-fn mutate(rng: &mut Rng, key: &mut Vec<u8>, other: &[u8]) {
-    let (at, byte) = (rng.usize(..=key.len()), [0, b'/', 0xff, rng.u8(..)][rng.usize(..4)]);
-    match rng.u8(..7) {
-        0 => key.truncate(at),
-        1 => key.insert(at, byte),
-        2 => key.extend(std::iter::repeat_n(byte, rng.usize(..300))),
-        3 => drop(key.splice(at.., other[rng.usize(..other.len())..].iter().copied())),
-        _ if at == key.len() => {}
-        4 => drop(key.remove(at)),
-        5 => key[at] = byte,
-        _ => key[at] ^= 1 << rng.u8(..8),
-    }
-}
-
-/// `LINDEL_FUZZ_SECONDS` keeps it going for longer.
 #[test]
 fn fuzzed_bytes_are_refused_or_written_back_unchanged() {
-    let seconds = std::env::var("LINDEL_FUZZ_SECONDS").map_or(0, |seconds| seconds.parse().unwrap());
-    let (mut rng, deadline) = (Rng::with_seed(69), Instant::now() + Duration::from_secs(seconds));
-    let (mut accepted, mut refused) = (0u64, 0u64);
-    while accepted + refused < 200_000 || Instant::now() < deadline {
+    let mut tally = Tally::default();
+    for mut rng in generators(20) {
         let samples = samples(&mut rng);
         for (_, _, original) in samples.iter().cycle().take(10_000) {
-            let mut bytes = original.clone();
-            for _ in 0..rng.u8(1..=3) {
-                let other = &samples[rng.usize(..samples.len())].2;
-                mutate(&mut rng, &mut bytes, other);
-            }
-            match parse(&bytes) {
-                Ok((family, parts)) => {
-                    assert!(bytes.len() <= MAX_KEY_BYTES && key(family, parts) == bytes, "{}", bytes.escape_ascii());
-                    accepted += 1;
-                }
-                Err(_) => refused += 1,
+            let donor = &samples[rng.usize(..samples.len())].2;
+            let bytes = mutated(&mut rng, original, donor);
+            if let Some((family, parts)) = tally.count(parse(&bytes)) {
+                assert!(bytes.len() <= MAX_KEY_BYTES && key(family, parts) == bytes, "{}", bytes.escape_ascii());
             }
         }
     }
-    assert!(accepted > 1000 && refused > 1000, "{accepted} accepted, {refused} refused");
+    tally.finish();
 }

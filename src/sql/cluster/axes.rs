@@ -2,13 +2,12 @@
 
 use std::borrow::Cow;
 
-use fearless_simd::dispatch;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::cluster::{AxisType, Data, Float, Kind, MAX_COLUMNS, Values};
-use crate::curve::{InstructionSet, Storage, Width, Word};
-use crate::geometry::centre_with;
+use crate::curve::{Storage, Width, Word};
 use crate::host::{Batch, Bind, Column, Result, Type, TypeId};
+use crate::sql::geometry::centres;
 use crate::{bail, vectorised, with_word};
 
 #[derive(Clone)]
@@ -95,19 +94,9 @@ pub fn axis_type(of: &Type) -> Result<AxisType> {
 
 /// The x and y of the centre of each geometry's box; NULL for an empty one.
 fn read_centres<'a>(column: &Column, rows: usize) -> Result<[Values<'a>; 2]> {
-    let (mut xs, mut ys) = (vec![Float::default(); rows], vec![Float::default(); rows]);
     let mut null_rows: Vec<usize> = column.null_rows().collect();
-    dispatch!(InstructionSet::current().level(), simd => column.for_each_bytes(
-        #[inline(always)]
-        |row, wkb| {
-            match centre_with(simd, wkb)? {
-                Some((x, y)) => (xs[row], ys[row]) = (Float::new(x), Float::new(y)),
-                None => null_rows.push(row),
-            }
-            Ok(())
-        },
-    ))?;
-    Ok([xs, ys].map(|axis| Values::new(Data::Float(axis), null_rows.iter().copied())))
+    let axes = centres(column, rows, |empty| null_rows.push(empty))?;
+    Ok(axes.map(|axis| Values::new(Data::Float(convert(&axis, Float::new)), null_rows.iter().copied())))
 }
 
 fn read_data<'a>(column: &Column<'a>, rows: usize) -> Result<Data<'a>> {

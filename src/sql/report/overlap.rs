@@ -4,7 +4,7 @@ use super::lookup::Lookup;
 use super::ordinals::{comparable, ordinals};
 use super::table::Call;
 use crate::bail;
-use crate::geometry::{Bbox, bbox};
+use crate::geometry::{Bbox, bbox_of_one};
 use crate::host::{Column, Error, Factory, Result, Type, TypeId, Value};
 use crate::report::{Axis, Ordinal, Range};
 
@@ -76,7 +76,7 @@ fn geometry_ranges<'a>(lookup: &Lookup<'a>, factory: Factory, value: &Value) -> 
     if value.is_null() {
         return Ok(Vec::new());
     }
-    let read = |geometries: &Column, _| Ok(vec![geometries.bytes(0).map_or(Ok(None), bbox)?]);
+    let read = |geometries: &Column, _| Ok(vec![geometries.bytes(0).map_or(Ok(None), bbox_of_one)?]);
     let Ok(boxes) = factory.cast_texts(&[&value.to_string()], &[&factory.plain(TypeId::Geometry)?], read) else {
         let name = &lookup.first.name;
         bail!("the column \"{name}\" takes a geometry, not {value}; for ranges, name \"{name}.x\" and \"{name}.y\"");
