@@ -1,5 +1,7 @@
 """Layouts that other tools get wrong, judged by the statistics of the Parquet files that DuckDB writes."""
 
+import duckdb
+import pyarrow
 import pytest
 
 from conftest import BUILD
@@ -124,3 +126,39 @@ def test_spilling_and_threads_change_nothing(tmp_path):
             groups = "SELECT count(*), sum(i), sum(hash(x, y, z, file_row_number // 122880)) FROM 'f.parquet'"
             results += con.execute(groups).fetchall()
     assert results[0] == results[1] and results[0][:2] == (1_500_000, 1_500_000 * 1_499_999 // 2)
+
+
+def test_a_source_that_reads_once_is_refused_and_the_cure_works(con):
+    class Stream:
+        def __init__(self):
+            self.reader = pyarrow.table({"a": range(5000)}).to_reader()
+
+        def __arrow_c_schema__(self):
+            return self.reader.schema.__arrow_c_schema__()
+
+        def __arrow_c_stream__(self, requested_schema=None):
+            return self.reader.__arrow_c_stream__(requested_schema)
+
+    con.register("stream", Stream())
+    with pytest.raises(duckdb.Error, match="lindel_cluster: the source had rows at first"):
+        con.execute("FROM lindel_cluster('stream', ['a'])").fetchall()
+    con.register("stream", Stream())
+    cured = "WITH kept AS MATERIALIZED (FROM stream) SELECT count(*) FROM lindel_cluster('kept', ['a'])"
+    assert con.execute(cured).fetchall() == [(5000,)]
+
+
+@pytest.mark.parametrize("text", ["md5(i::VARCHAR)", "'user_' || i", "make_timestamp(i * 987654321)::VARCHAR"])
+@pytest.mark.parametrize("other", ["", ", i % 2 = 0"])
+def test_the_most_tiles_of_strings_are_balanced(con, text, other):
+    con.execute(f"CREATE TABLE t AS SELECT i, {text} AS text FROM range(200000) r(i)")
+    con.execute(f"SET VARIABLE model = (SELECT lindel_fit(text{other}) FROM t)")
+    sizes = f"SELECT count(*) AS n FROM t GROUP BY lindel_tile(getvariable('model'), 1024, text{other})"
+    assert con.execute(f"SELECT max(n) FROM ({sizes})").fetchall()[0][0] < 2 * 200000 / 1024
+
+
+def test_few_groups_leave_no_column_unsorted(con):
+    columns = "'u' || hash(i) % 5000 AS name, md5(i::VARCHAR)::UUID AS id, hash(i, 1) % 30000000 AS moment"
+    con.execute(f"CREATE TABLE t AS SELECT {columns} FROM range(25 * 2048) r(i)")
+    numbered = "SELECT *, row_number() OVER () - 1 AS n FROM lindel_cluster('t', ['name', 'id', 'moment'], 2048)"
+    widths = f"SELECT max(moment) - min(moment) AS width FROM ({numbered}) GROUP BY n // 2048"
+    assert con.execute(f"SELECT avg(width) / 30000000 FROM ({widths})").fetchall()[0][0] < 0.6

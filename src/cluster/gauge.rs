@@ -7,7 +7,7 @@ use super::scale::Scale;
 
 const CELLS: usize = 1 << u16::BITS;
 /// All ranks span this much, and so do the values from the 1st to the 99th percentile.
-const UNIT: f64 = (1 << 20) as f64;
+pub const UNIT: f64 = (1 << 20) as f64;
 /// How far from the median an outlier may lie.
 const MAX_OFFSET: f64 = 256.0 * UNIT;
 /// A tail is long if it starts this many spreads from the median: a normal one is at 0.66, an exponential at 1.35.

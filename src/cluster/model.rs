@@ -2,7 +2,7 @@
 
 use super::sample::Sample;
 use super::scale::{Allowance, Scale};
-use super::values::{AxisType, Values};
+use super::values::{AxisType, Kind, Values};
 use crate::curve::{Curve, Kernel, Shape};
 
 pub const MAX_COLUMNS: usize = 8;
@@ -11,6 +11,8 @@ pub const MAX_MODEL_BYTES: usize = 1_000_000;
 const FRAME_BYTES: usize = 2048;
 /// An equality filter has no width, so labels repay finer cuts: beside one, other axes have this length.
 const LENGTH_BESIDE_LABELS: f64 = 0.5;
+/// Strings bunch up between two knots, so an axis that has to give all the tiles needs several knots for each.
+const LONE_TEXT_DETAIL: f64 = 8.0;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the model was fitted on ({fitted}) but is given ({given}); pass the same types in the same order")]
@@ -41,7 +43,9 @@ impl Model {
         let has_labels = types.iter().any(|of| of.is_label);
         let learn = |(of, values): (&AxisType, &Values)| {
             let length = if has_labels && !of.is_label { LENGTH_BESIDE_LABELS } else { 1.0 };
-            Scale::learn(of.clone(), values, Allowance { length, bytes })
+            let detail =
+                if of.kind == Kind::Text { (LONE_TEXT_DETAIL / axes.len().pow(2) as f64).max(1.0) } else { 1.0 };
+            Scale::learn(of.clone(), values, Allowance { length, bytes, detail })
         };
         let mut model = Self { scales: types.iter().zip(&axes).map(learn).collect(), sample: Vec::new() };
         model.sample = model.coarse_positions(&axes);

@@ -5,7 +5,7 @@
 //!
 //! The tiles of stored models depend on every rule here. To improve layouts alone, change the splitter.
 
-use super::gauge::{BY_RANK, Gauge};
+use super::gauge::{BY_RANK, Gauge, UNIT};
 
 /// The filters that are planned for hold this share of a part.
 const FILTER_SHARE: f64 = 0.5;
@@ -29,6 +29,8 @@ pub struct Survey {
 pub enum Urgency {
     /// A long tail gets parts of its own, or a filter for extreme values would read a whole face of the box.
     Tail,
+    /// In a layout of few groups, an axis that has not been cut gets one of the last cuts.
+    Overdue,
     Plain,
     Thin,
 }
@@ -106,6 +108,11 @@ impl Survey {
 
     pub fn sorted(&self, axis: usize) -> &[u16] {
         &self.axes[axis].cells
+    }
+
+    /// Whether the rows spread over most of the axis's ranks.
+    pub fn is_uncut(&self, axis: usize) -> bool {
+        self.axes[axis].lines[BY_RANK].width as f64 > 0.75 * UNIT
     }
 
     /// The numbers of parts worth trying below a cut.

@@ -12,9 +12,7 @@ pub const MAX_TILES: usize = 1024;
 const TOLERATED_LOAD: f64 = 1.3;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error(
-    "tiles is {0}; a model can balance 1 to {MAX_TILES}, so pass no more, and fit each tile again to split it further"
-)]
+#[error("tiles is {0}; a model can balance 1 to {MAX_TILES}: pass one of those, and for more fit each tile again")]
 pub struct TileCountError(i128);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

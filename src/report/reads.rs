@@ -3,7 +3,7 @@
 //! On one axis the filter is a single value. On several it is a cube in rank space that holds a tenth of a group's
 //! rows: a single point would find thin slabs as good as square tiles.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::ranks::rank_intervals;
 use super::{Axis, Span};
@@ -64,7 +64,13 @@ impl Reads {
                 *ties.entry(values).or_insert(0.0) += weight;
             }
         }
-        let tied = ties.into_values().map(|weight: f64| weight * weight).sum();
+        // If most groups hold one value, and the others start and end on those values, there are hardly any more.
+        let in_ties: f64 = ties.values().sum();
+        let has_few_values = matches!(axes, [axis] if in_ties > 0.5 && bounds_are_tied(axis.axis));
+        let tied = ties
+            .into_values()
+            .map(|weight: f64| (if has_few_values { weight / in_ties } else { weight }).powi(2))
+            .sum();
         Some(Self { live, groups, expected: f64::min(expected, 1.0), tied, dims: axes.len() as f64 })
     }
 
@@ -77,6 +83,13 @@ impl Reads {
         // Rows that tie rarely fill whole groups.
         share.max(self.tied + 1.0 / self.groups).min(1.0)
     }
+}
+
+/// Whether every minimum and maximum is the only value of some group.
+fn bounds_are_tied(axis: &Axis) -> bool {
+    let bounds = || axis.spans.iter().filter_map(Span::bounds).map(|ends| ends.map(|end| &end.value));
+    let tied: BTreeSet<_> = bounds().filter(|[min, max]| min == max).map(|[value, _]| value).collect();
+    bounds().flatten().all(|value| tied.contains(value))
 }
 
 /// The mean weight of the boxes that seeded filters meet, each round a random row and holding the share `held`.

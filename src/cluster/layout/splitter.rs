@@ -77,10 +77,13 @@ impl Splitter {
         let survey =
             Survey::new(self.gauges.get_or_init(|| Gauge::all(&self.model)), (0..packing.dims).map(column), groups);
         let compare = |a: &Cut, b: &Cut| a.urgency.cmp(&b.urgency).then(a.price.total_cmp(&b.price));
+        let uncut = (0..packing.dims).filter(|&axis| survey.is_uncut(axis)).count();
         let best_of = |axis| {
             let high_first = packing.cell(ends[0], axis) > packing.cell(ends[1], axis);
             let [entry, exit] = ends.map(|end| packing.coarse_position(end, axis));
             let (urgency, shares) = survey.shares(axis);
+            let urgency =
+                if survey.is_uncut(axis) && groups < 2 << uncut { urgency.min(Urgency::Overdue) } else { urgency };
             let cut = |low_groups: usize| {
                 let low_rows = if high_first {
                     rows - (groups - low_groups) * self.group_rows

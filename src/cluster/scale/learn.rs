@@ -27,6 +27,8 @@ pub struct Allowance {
     pub length: f64,
     /// For its knots and their positions.
     pub bytes: usize,
+    /// How many times the usual number of knots it may have.
+    pub detail: f64,
 }
 
 /// Where things lie along an axis that runs from 0 to 1.
@@ -120,7 +122,7 @@ impl Learner {
         let last = values.len() - 1;
         let below = spread_tail(below, &values[0], places[0], 0.0);
         let above = spread_tail(above, &values[last], places[last], top);
-        let mut spacing = KNOT_SPACING;
+        let mut spacing = KNOT_SPACING / self.allowance.detail;
         loop {
             let body = thin(&places, spacing).map(|index| (values[index].clone(), places[index]));
             let knots: Vec<_> = below.iter().rev().cloned().chain(body).chain(above.iter().cloned()).collect();

@@ -3,6 +3,7 @@
 mod apply;
 mod axes;
 mod blobs;
+mod columns;
 mod fit;
 mod layout;
 mod table;

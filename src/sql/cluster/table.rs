@@ -1,6 +1,7 @@
 //! `lindel_cluster`: a macro that runs the query which a scalar function writes for it.
 
 use super::axes::check_column_count;
+use super::columns::plan_check;
 use crate::bail;
 use crate::cluster::GroupSize;
 use crate::host::{Bind, Plan, Registry, Result, Signature, TypeId};
@@ -13,6 +14,8 @@ const DEFAULT_GROUP_ROWS: i32 = 122_880;
 pub fn register(registry: &Registry) -> Result<()> {
     let query = Signature::new("__lindel_cluster", "Internal to lindel_cluster: the query that it runs.", EXAMPLE);
     registry.scalar(query.untyped(&["source", "columns", "row_group_size"]).returns(TypeId::Varchar), plan_query)?;
+    let check = Signature::new("__lindel_cluster", "Internal to lindel_cluster: checks the columns.", EXAMPLE);
+    registry.scalar(check.untyped(&["row", "columns"]).returns(TypeId::Boolean), plan_check)?;
     let description = format!(
         "All rows of a table, view, file or glob, in the order that lets filters on a list of 1 to 8 of its columns \
          skip the most row groups. row_group_size is {DEFAULT_GROUP_ROWS} unless given, and rounds as in COPY."
@@ -27,13 +30,16 @@ pub fn register(registry: &Registry) -> Result<()> {
 fn plan_query(bind: &Bind) -> Result<Plan> {
     let sources: Vec<String> =
         names(bind, 0, "'trips' or 'trips/*.parquet'")?.iter().map(|name| source(name)).collect();
-    let columns: Vec<String> = names(bind, 1, "['pickup_time', 'fare']")?.iter().map(|name| column(name)).collect();
+    let columns = names(bind, 1, "['pickup_time', 'fare']")?;
+    let listed = |spell: fn(&str) -> String| columns.iter().map(|name| spell(name)).collect::<Vec<_>>().join(", ");
     check_column_count(columns.len())?;
     let row_group_size = bind.integer(2)?;
     let query = format!(
         include_str!("cluster.sql"),
-        source = format_args!("query_table([{}])", sources.join(", ")),
-        columns = columns.join(", "),
+        // The flag matches the columns of several sources by name.
+        source = format_args!("query_table([{}], true)", sources.join(", ")),
+        columns = listed(column),
+        names = listed(quote_literal),
         row_group_size = row_group_size,
         stretch_rows = GroupSize::new(row_group_size)?.stretch_rows()
     );

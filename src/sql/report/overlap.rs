@@ -19,7 +19,7 @@ pub fn groups_read(call: &Call) -> Result<Vec<bool>> {
         let lookup = Lookup::new(footers, factory, &name)?;
         let ranges = match lookup.first.sources.len() {
             1 => vec![value_range(&lookup, factory, &value, &of)?],
-            _ => geometry_ranges(&lookup, factory, &value)?,
+            _ => geometry_ranges(&lookup, factory, &value, &of)?,
         };
         for (axis, range) in ranges {
             is_read.iter_mut().zip(&axis.spans).for_each(|(is_read, span)| *is_read &= span.is_read_by(&range));
@@ -33,11 +33,24 @@ fn conditions(prefix: &str, filter: &Value, of: &Type) -> Result<Vec<(String, Va
     let mut found = Vec::new();
     for ((name, of), value) in of.fields()?.into_iter().zip(filter.children()?) {
         match of.id() {
-            TypeId::Struct => found.extend(conditions(&format!("{prefix}{name}."), &value, &of)?),
+            TypeId::Struct if as_box(&value, &of).is_none() => {
+                found.extend(conditions(&format!("{prefix}{name}."), &value, &of)?)
+            }
             _ => found.push((format!("{prefix}{name}"), value, of)),
         }
     }
     Ok(found)
+}
+
+/// A struct of four numbers such as `lindel_bbox` gives, which would otherwise read as four equalities.
+fn as_box(value: &Value, of: &Type) -> Option<Bbox> {
+    let fields = (of.id() == TypeId::Struct).then(|| of.fields().ok())?.filter(|fields| fields.len() == 4)?;
+    let numbers = value.children().ok()?;
+    let side = |wanted| {
+        let at = fields.iter().position(|(name, of)| name.eq_ignore_ascii_case(wanted) && of.id().is_numeric())?;
+        numbers.get(at)?.double().ok()
+    };
+    Some(Bbox { xmin: side("xmin")?, ymin: side("ymin")?, xmax: side("xmax")?, ymax: side("ymax")? })
 }
 
 fn value_range<'a>(lookup: &Lookup<'a>, factory: Factory, value: &Value, of: &Type) -> Result<(Axis<'a>, Range)> {
@@ -72,12 +85,21 @@ fn value_range<'a>(lookup: &Lookup<'a>, factory: Factory, value: &Value, of: &Ty
     Ok((lookup.axis(0, &common)?, Range { low: low?, high: high? }))
 }
 
-fn geometry_ranges<'a>(lookup: &Lookup<'a>, factory: Factory, value: &Value) -> Result<Vec<(Axis<'a>, Range)>> {
+fn geometry_ranges<'a>(
+    lookup: &Lookup<'a>,
+    factory: Factory,
+    value: &Value,
+    of: &Type,
+) -> Result<Vec<(Axis<'a>, Range)>> {
     if value.is_null() {
         return Ok(Vec::new());
     }
     let read = |geometries: &Column, _| Ok(vec![geometries.bytes(0).map_or(Ok(None), bbox_of_one)?]);
-    let Ok(boxes) = factory.cast_texts(&[&value.to_string()], &[&factory.plain(TypeId::Geometry)?], read) else {
+    let boxes = match as_box(value, of) {
+        Some(bbox) => Ok(vec![Some(bbox)]),
+        None => factory.cast_texts(&[&value.to_string()], &[&factory.plain(TypeId::Geometry)?], read),
+    };
+    let Ok(boxes) = boxes else {
         let name = &lookup.first.name;
         bail!("the column \"{name}\" takes a geometry, not {value}; for ranges, name \"{name}.x\" and \"{name}.y\"");
     };
