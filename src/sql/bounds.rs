@@ -2,12 +2,18 @@
 
 use std::borrow::Cow;
 
-use crate::curve::{GridAxis, Shape, Word};
+use fearless_simd::dispatch;
+
+use crate::curve::{GridAxis, InstructionSet, Shape, Word, prefetch};
 use crate::host::{Batch, Bind, Column, Result, Type, TypeId, Value};
 use crate::{bail, vectorised};
 
 /// The fields of an extent, as GeoParquet and as the spatial extension name them: minima first.
 const EXTENT_FIELDS: [[&str; 4]; 2] = [["xmin", "ymin", "xmax", "ymax"], ["min_x", "min_y", "max_x", "max_y"]];
+
+/// Values are converted this many at a time, while those a page ahead are fetched.
+const STRETCH: usize = 128;
+const PAGE_BYTES: usize = 4096;
 
 #[derive(Clone)]
 pub struct Bounds {
@@ -131,15 +137,20 @@ impl<'a> Axis<'a> {
     #[inline(always)]
     fn map<T: Copy, U: Copy + Default>(&self, inputs: &[T], convert: impl Fn(GridAxis, T) -> U) -> Vec<U> {
         let mut outputs = vec![U::default(); inputs.len()];
-        let pairs = outputs.iter_mut().zip(inputs);
         match self {
-            Self::Shared(axis) => vectorised!({
+            Self::Shared(axis) => dispatch!(InstructionSet::current().level(), simd => {
                 let axis = *axis;
-                pairs.for_each(|(output, &input)| *output = convert(axis, input));
+                for (outputs, inputs) in outputs.chunks_mut(STRETCH).zip(inputs.chunks(STRETCH)) {
+                    for line in (0..STRETCH * size_of::<T>()).step_by(64) {
+                        prefetch(simd, inputs.as_ptr().cast::<u8>().wrapping_add(PAGE_BYTES + line));
+                    }
+                    outputs.iter_mut().zip(inputs).for_each(|(output, &input)| *output = convert(axis, input));
+                }
             }),
             Self::PerRow { minima, maxima, shape } => vectorised!({
                 let shape = *shape;
-                for ((output, &input), (&min, &max)) in pairs.zip(minima.iter().zip(&**maxima)) {
+                for ((output, &input), (&min, &max)) in outputs.iter_mut().zip(inputs).zip(minima.iter().zip(&**maxima))
+                {
                     *output = convert(GridAxis::between(min, max, shape), input);
                 }
             }),
