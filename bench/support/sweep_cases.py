@@ -49,6 +49,7 @@ class Case(NamedTuple):
 SUM = "bit_xor(x::UBIGINT + y)"
 SPLIT = "bit_xor((key >> 32) + (key & 4294967295))"
 SCALE = "bit_xor((lon * 1e7 + lat * 1e5)::BIGINT)"
+SCALE_BY_SUBQUERIES = "bit_xor((lon * (SELECT 1e7) + lat * (SELECT 1e5))::BIGINT)"
 UNSCALE = "sum((key >> 32) * 1e-7 + (key & 4294967295) * 1e-5)"
 LATTICE = "bit_xor(q::BIGINT + r)"
 LIST = "max(len(range(x8, x8 + 64::BIGINT)))"
@@ -71,7 +72,7 @@ NARROW_KEYS = [
     Case("hilbert_encode_latlon(lat, lon)", SCALE),
     Case("morton_encode_latlon(lat, lon, 12)", SCALE),
     Case(f"hilbert_encode_bounded((lon, lat), {GLOBE}, 32)", SCALE),
-    Case("hilbert_encode_bounded((lon, lat), (SELECT [-180, -90]), (SELECT [180, 90]), 32)", SCALE),
+    Case("hilbert_encode_bounded((lon, lat), (SELECT [-180, -90]), (SELECT [180, 90]), 32)", SCALE_BY_SUBQUERIES),
     Case(
         "hilbert_encode_bounded((lon, lat), (q, r), (x16, y16), 16)", "bit_xor((lon + lat + q + r + x16 + y16)::BIGINT)"
     ),

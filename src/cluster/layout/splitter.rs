@@ -82,8 +82,11 @@ impl Splitter {
             let high_first = packing.cell(ends[0], axis) > packing.cell(ends[1], axis);
             let [entry, exit] = ends.map(|end| packing.coarse_position(end, axis));
             let (urgency, shares) = survey.shares(axis);
-            let urgency =
-                if survey.is_uncut(axis) && groups < 2 << uncut { urgency.min(Urgency::Overdue) } else { urgency };
+            let urgency = if survey.is_uncut(axis) && groups.ilog2() as usize == uncut {
+                urgency.min(Urgency::Overdue)
+            } else {
+                urgency
+            };
             let cut = |low_groups: usize| {
                 let low_rows = if high_first {
                     rows - (groups - low_groups) * self.group_rows

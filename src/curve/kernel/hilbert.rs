@@ -11,7 +11,7 @@ use super::planes::Plane;
 #[inline(always)]
 pub fn from_morton<S: Simd>(simd: S, dims: usize, planes: &mut [Plane<S>]) {
     match dims {
-        2 => encode_in_frame::<S, 2>(simd, planes),
+        2 => in_two_dimensions::<S, true>(simd, planes),
         3 => encode_in_frame::<S, 3>(simd, planes),
         4 => encode_in_frame::<S, 4>(simd, planes),
         _ => {
@@ -30,7 +30,7 @@ pub fn from_morton<S: Simd>(simd: S, dims: usize, planes: &mut [Plane<S>]) {
 #[inline(always)]
 pub fn to_morton<S: Simd>(simd: S, dims: usize, planes: &mut [Plane<S>]) {
     match dims {
-        2 => decode_in_frame::<S, 2>(simd, planes),
+        2 => in_two_dimensions::<S, false>(simd, planes),
         3 => decode_in_frame::<S, 3>(simd, planes),
         4 => decode_in_frame::<S, 4>(simd, planes),
         _ => {
@@ -85,6 +85,23 @@ fn gray_to_binary<S: Simd>(planes: &mut [Plane<S>], parity: &mut Plane<S>) {
 fn binary_to_gray<S: Simd>(planes: &mut [Plane<S>], above: &mut Plane<S>) {
     for plane in planes.iter_mut().rev() {
         (*plane, *above) = (*plane ^ *above, *plane);
+    }
+}
+
+/// In a plane the curve has only four frames: the axes may be exchanged, and both may be reflected. Neither changes
+/// whether x and y differ, which is the low bit of the level's digit, so encoding and decoding are nearly the same.
+#[inline(always)]
+fn in_two_dimensions<S: Simd, const ENCODE: bool>(simd: S, planes: &mut [Plane<S>]) {
+    let [mut exchanged, mut reflected] = [Plane::<S>::splat(simd, 0); 2];
+    for level in planes.as_chunks_mut::<2>().0.iter_mut().rev() {
+        let [second, first] = *level;
+        let differ = if ENCODE { first ^ second } else { second };
+        let turned = first ^ reflected ^ (exchanged & differ);
+        *level = [if ENCODE { differ } else { turned ^ differ }, turned];
+        // The first quadrant exchanges the axes, and the last also reflects them.
+        let high_bit = if ENCODE { turned } else { first };
+        exchanged ^= !(high_bit ^ differ);
+        reflected ^= high_bit & differ;
     }
 }
 
