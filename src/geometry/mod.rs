@@ -4,7 +4,36 @@
 mod tests;
 mod wkb;
 
-pub use wkb::{bbox, bbox_of_one, centre};
+pub use wkb::{outline, outline_with, point};
+
+/// Where a geometry lies.
+#[derive(Clone, Copy)]
+pub enum Outline {
+    Point(f64, f64),
+    /// The box around every x and y that is not NaN.
+    Other(Bbox),
+}
+
+impl Outline {
+    /// `None` for a geometry that lacks an x or a y, such as an empty one.
+    #[inline(always)]
+    pub fn bbox(self) -> Option<Bbox> {
+        match self {
+            Self::Point(x, y) => Bbox { xmin: x, ymin: y, xmax: x, ymax: y }.non_empty(),
+            Self::Other(bbox) => bbox.non_empty(),
+        }
+    }
+
+    /// The centre of the box, with NaN for an axis on which every coordinate is NaN; `None` if both axes are such.
+    #[inline(always)]
+    pub fn centre(self) -> Option<(f64, f64)> {
+        let (x, y) = match self {
+            Self::Point(x, y) => (x, y),
+            Self::Other(bbox) => bbox.centre(),
+        };
+        (!(x.is_nan() && y.is_nan())).then_some((x, y))
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Bbox {
@@ -36,7 +65,7 @@ impl Bbox {
 
     /// Never overflows. An axis that is infinite at both ends has its centre at 0, and one that is empty at NaN.
     #[inline(always)]
-    pub fn centre(self) -> (f64, f64) {
+    fn centre(self) -> (f64, f64) {
         let middle = |min: f64, max: f64| match (min + max) / 2.0 {
             middle if middle.is_finite() => middle,
             _ if min > max => f64::NAN,

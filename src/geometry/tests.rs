@@ -5,6 +5,10 @@ use super::*;
 use crate::curve::InstructionSet;
 use crate::fuzzing::{Tally, generators, mutated};
 
+fn bbox(wkb: &[u8]) -> Result<Option<Bbox>, GeometryError> {
+    outline(wkb).map(Outline::bbox)
+}
+
 fn header(code: u32, count: usize) -> Vec<u8> {
     [&[1][..], &code.to_le_bytes(), &(count as u32).to_le_bytes()].concat()
 }
@@ -21,9 +25,14 @@ fn lines_of_every_length_and_vertex_size_match_a_plain_scan() {
             let [x, y] = [0, 1].map(|at| axis(at).reduce(f64::min).zip(axis(at).reduce(f64::max)));
             let expected = x.zip(y).map(|((xmin, xmax), (ymin, ymax))| Bbox { xmin, ymin, xmax, ymax });
             for set in InstructionSet::available() {
-                assert_eq!(dispatch!(set.level(), simd => bbox(simd, &wkb)), Ok(expected), "{}", set.name());
+                assert_eq!(
+                    dispatch!(set.level(), simd => outline_with(simd, &wkb)).map(Outline::bbox),
+                    Ok(expected),
+                    "{}",
+                    set.name()
+                );
             }
-            assert_eq!(bbox_of_one(&wkb[..wkb.len() - 1]), Err(GeometryError::Truncated(1)));
+            assert_eq!(bbox(&wkb[..wkb.len() - 1]), Err(GeometryError::Truncated(1)));
         }
     }
 }
@@ -32,13 +41,13 @@ fn lines_of_every_length_and_vertex_size_match_a_plain_scan() {
 fn nesting_needs_no_stack() {
     let point = [&header(1, 0)[..5], &3f64.to_le_bytes(), &4f64.to_le_bytes()].concat();
     let wkb = [header(7, 1).repeat(1_000_000), point].concat();
-    assert_eq!(bbox_of_one(&wkb).unwrap().map(Bbox::centre), Some((3.0, 4.0)));
+    assert_eq!(bbox(&wkb).unwrap().map(Bbox::centre), Some((3.0, 4.0)));
 }
 
 #[test]
 fn other_encodings_are_refused() {
-    assert_eq!(bbox_of_one(&[0, 0, 0, 0, 2, 0, 0, 0, 0]), Err(GeometryError::Header([0, 0, 0, 0, 2])));
-    assert_eq!(bbox_of_one(&header(8, 0)), Err(GeometryError::Header([1, 8, 0, 0, 0])));
+    assert_eq!(bbox(&[0, 0, 0, 0, 2, 0, 0, 0, 0]), Err(GeometryError::Header([0, 0, 0, 0, 2])));
+    assert_eq!(bbox(&header(8, 0)), Err(GeometryError::Header([1, 8, 0, 0, 0])));
 }
 
 #[test]
@@ -62,7 +71,7 @@ fn fuzz_the_wkb_reader() {
         let collection = [header(extras * 1000 + 7, 2), polygon.clone(), line.clone()].concat();
         for original in [&line, &polygon, &collection] {
             let wkb = mutated(&mut rng, original, &collection);
-            if let Some(Some(Bbox { xmin, ymin, xmax, ymax })) = tally.count(bbox_of_one(&wkb)) {
+            if let Some(Some(Bbox { xmin, ymin, xmax, ymax })) = tally.count(bbox(&wkb)) {
                 let is_in_input = |side: &f64| wkb.windows(8).any(|bytes| bytes == side.to_le_bytes());
                 assert!([xmin, ymin, xmax, ymax].iter().all(is_in_input), "{wkb:02x?}");
             }

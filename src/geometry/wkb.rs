@@ -2,7 +2,7 @@
 
 use fearless_simd::{dispatch, f64x4, prelude::*};
 
-use super::Bbox;
+use super::{Bbox, Outline};
 use crate::curve::{InstructionSet, prefetch};
 
 /// A byte order and a type code.
@@ -22,33 +22,34 @@ pub enum GeometryError {
     Truncated(usize),
 }
 
-/// The box around every x and y that is not NaN; `None` for a geometry that has none, such as an empty one.
+/// For a loop that has chosen its instruction set.
 #[inline(always)]
-pub fn bbox<S: Simd>(simd: S, wkb: &[u8]) -> Result<Option<Bbox>, GeometryError> {
-    Ok(if let Some(point) = point(wkb) { point } else { Reader::new(simd, wkb).bbox()? }.non_empty())
+pub fn outline_with<S: Simd>(simd: S, wkb: &[u8]) -> Result<Outline, GeometryError> {
+    match point(wkb) {
+        Some(point) => Ok(point),
+        None => Reader::new(simd, wkb).bbox().map(Outline::Other),
+    }
 }
 
-/// [`bbox`] outside a loop, which would choose its instruction set once for all rows.
-pub fn bbox_of_one(wkb: &[u8]) -> Result<Option<Bbox>, GeometryError> {
-    dispatch!(InstructionSet::current().level(), simd => bbox(simd, wkb))
-}
-
-/// The centre of [`bbox`], with NaN for an axis on which every coordinate is NaN; `None` if both axes are such.
+/// For points, or a single geometry: anything else costs a call, and a choice of instruction set.
 #[inline(always)]
-pub fn centre<S: Simd>(simd: S, wkb: &[u8]) -> Result<Option<(f64, f64)>, GeometryError> {
-    let (x, y) = match point(wkb) {
-        Some(point) => (point.xmin, point.ymin),
-        None => Reader::new(simd, wkb).bbox()?.centre(),
-    };
-    Ok((!(x.is_nan() && y.is_nan())).then_some((x, y)))
+pub fn outline(wkb: &[u8]) -> Result<Outline, GeometryError> {
+    #[cold]
+    fn read(wkb: &[u8]) -> Result<Bbox, GeometryError> {
+        dispatch!(InstructionSet::current().level(), simd => Reader::new(simd, wkb).bbox())
+    }
+    match point(wkb) {
+        Some(point) => Ok(point),
+        None => read(wkb).map(Outline::Other),
+    }
 }
 
 #[inline(always)]
-fn point(wkb: &[u8]) -> Option<Bbox> {
+pub fn point(wkb: &[u8]) -> Option<Outline> {
     let (&[order, code @ ..], rest) = wkb.split_first_chunk::<HEADER_BYTES>()?;
     let is_point = order == 1 && matches!(u32::from_le_bytes(code), 1 | 1001 | 2001 | 3001);
     let [x, y] = xy(rest.first_chunk::<XY_BYTES>().filter(|_| is_point)?);
-    Some(Bbox { xmin: x, ymin: y, xmax: x, ymax: y })
+    Some(Outline::Point(x, y))
 }
 
 #[inline(always)]

@@ -3,7 +3,7 @@
 use fearless_simd::dispatch;
 
 use crate::curve::InstructionSet;
-use crate::geometry::{self, Bbox};
+use crate::geometry::{Bbox, Outline, outline, outline_with, point};
 use crate::host::{Aggregate, Batch, Bind, Column, Output, Plan, Registry, Result, Signature, States, Type, TypeId};
 
 pub fn register(registry: &Registry) -> Result<()> {
@@ -29,24 +29,37 @@ fn box_type(bind: &Bind) -> Result<Type> {
 }
 
 /// Stores boxes in the fields of a result.
+#[inline(always)]
 fn box_writer(output: Output<'_>) -> Result<impl FnMut(usize, Bbox)> {
     let [xmin, ymin, xmax, ymax] = output.fields()?.map(Output::values::<f64>);
     // Lengths that are seen to be equal need one check a row.
     let xmin = xmin?;
     let (ymin, xmax, ymax) = (&mut ymin?[..xmin.len()], &mut xmax?[..xmin.len()], &mut ymax?[..xmin.len()]);
-    Ok(move |row, bbox: Bbox| {
-        (xmin[row], ymin[row], xmax[row], ymax[row]) = (bbox.xmin, bbox.ymin, bbox.xmax, bbox.ymax);
-    })
+    Ok(
+        #[inline(always)]
+        move |row, bbox: Bbox| {
+            (xmin[row], ymin[row], xmax[row], ymax[row]) = (bbox.xmin, bbox.ymin, bbox.xmax, bbox.ymax);
+        },
+    )
 }
 
-/// Visits the box of each geometry that is not NULL; `None` for an empty one.
+/// Visits each geometry that is not NULL.
 #[inline(always)]
-fn for_each_box(batch: &Batch, mut visit: impl FnMut(usize, Option<Bbox>)) -> Result<()> {
-    let geometries = batch.arg(0)?;
+fn for_each_outline(geometries: &Column, rows: usize, mut visit: impl FnMut(usize, Outline)) -> Result<()> {
+    // A column that starts with a point mostly holds points, and their loop is twice as fast without the reader in it.
+    if (0..rows).find_map(|row| geometries.bytes(row)).and_then(point).is_some() {
+        return geometries.for_each_bytes(
+            #[inline(always)]
+            move |row, wkb| {
+                visit(row, outline(wkb)?);
+                Ok(())
+            },
+        );
+    }
     dispatch!(InstructionSet::current().level(), simd => geometries.for_each_bytes(
         #[inline(always)]
-        |row, wkb| {
-            visit(row, geometry::bbox(simd, wkb)?);
+        move |row, wkb| {
+            visit(row, outline_with(simd, wkb)?);
             Ok(())
         },
     ))
@@ -54,10 +67,15 @@ fn for_each_box(batch: &Batch, mut visit: impl FnMut(usize, Option<Bbox>)) -> Re
 
 fn write_boxes(batch: &Batch, output: Output) -> Result<()> {
     let mut write = box_writer(output)?;
-    for_each_box(batch, |row, bbox| match bbox {
-        Some(bbox) => write(row, bbox),
-        None => batch.set_null(row),
-    })
+    for_each_outline(
+        &batch.arg(0)?,
+        batch.len(),
+        #[inline(always)]
+        move |row, outline| match outline.bbox() {
+            Some(bbox) => write(row, bbox),
+            None => batch.set_null(row),
+        },
+    )
 }
 
 struct Extent;
@@ -74,7 +92,16 @@ impl Aggregate for Extent {
     }
 
     fn update(&self, batch: &Batch, states: &mut States<Bbox>) -> Result<()> {
-        for_each_box(batch, |row, bbox| bbox.map_or((), |bbox| states.of_row(row).extend(bbox)))
+        for_each_outline(
+            &batch.arg(0)?,
+            batch.len(),
+            #[inline(always)]
+            |row, outline| {
+                if let Some(bbox) = outline.bbox() {
+                    states.of_row(row).extend(bbox);
+                }
+            },
+        )
     }
 
     fn combine(&self, source: &Bbox, target: &mut Bbox) -> Result<()> {
@@ -94,15 +121,14 @@ impl Aggregate for Extent {
 pub fn centres(geometries: &Column, rows: usize, mut on_empty: impl FnMut(usize)) -> Result<[Vec<f64>; 2]> {
     let (mut xs, mut ys) = (vec![0.0; rows], vec![0.0; rows]);
     let (x, y) = (&mut xs[..], &mut ys[..]);
-    dispatch!(InstructionSet::current().level(), simd => geometries.for_each_bytes(
+    for_each_outline(
+        geometries,
+        rows,
         #[inline(always)]
-        move |row, wkb| {
-            match geometry::centre(simd, wkb)? {
-                Some(centre) => (x[row], y[row]) = centre,
-                None => on_empty(row),
-            }
-            Ok(())
+        move |row, outline| match outline.centre() {
+            Some(centre) => (x[row], y[row]) = centre,
+            None => on_empty(row),
         },
-    ))?;
+    )?;
     Ok([xs, ys])
 }

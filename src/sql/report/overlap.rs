@@ -4,7 +4,7 @@ use super::lookup::Lookup;
 use super::ordinals::{comparable, ordinals};
 use super::table::Call;
 use crate::bail;
-use crate::geometry::{Bbox, bbox_of_one};
+use crate::geometry::{Bbox, Outline, outline};
 use crate::host::{Column, Error, Factory, Result, Type, TypeId, Value};
 use crate::report::{Axis, Ordinal, Range};
 
@@ -94,7 +94,7 @@ fn geometry_ranges<'a>(
     if value.is_null() {
         return Ok(Vec::new());
     }
-    let read = |geometries: &Column, _| Ok(vec![geometries.bytes(0).map_or(Ok(None), bbox_of_one)?]);
+    let read = |geometries: &Column, _| Ok(vec![geometries.bytes(0).map(outline).transpose()?.and_then(Outline::bbox)]);
     let boxes = match as_box(value, of) {
         Some(bbox) => Ok(vec![Some(bbox)]),
         None => factory.cast_texts(&[&value.to_string()], &[&factory.plain(TypeId::Geometry)?], read),
