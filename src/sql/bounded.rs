@@ -33,7 +33,7 @@ pub fn register(registry: &Registry, curve: Curve) -> Result<()> {
         &name,
         format!(
             "The {title} key of the centre of a geometry's box, on a grid over an extent: a STRUCT(xmin, ymin, xmax, \
-             ymax) such as lindel_extent gives, or a STRUCT(min_x, min_y, max_x, max_y)."
+             ymax) such as lindel_extent gives, or a STRUCT(min_x, min_y, max_x, max_y). bits is 32 unless given."
         ),
         format!("{name}('POINT (12.5 40.25)'::GEOMETRY, {{xmin: 0, ymin: 0, xmax: 100, ymax: 100}}, bits := 16)"),
     );

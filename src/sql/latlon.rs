@@ -38,7 +38,8 @@ pub fn register(registry: &Registry, curve: Curve) -> Result<()> {
     let encode = Signature::new(
         &name,
         format!(
-            "The {title} key of a place, on a grid over the globe with 2^bits cells each of latitude and longitude."
+            "The {title} key of a place, on a grid over the globe with 2^bits cells each of latitude and longitude. \
+             bits is {DEFAULT_BITS} unless given."
         ),
         format!("{name}(52.52, 13.405)"),
     );
@@ -48,7 +49,10 @@ pub fn register(registry: &Registry, curve: Curve) -> Result<()> {
     let name = format!("{}_decode_latlon", curve.name());
     let decode = Signature::new(
         &name,
-        format!("The centre of the cell of the globe that a {title} key stands for, as STRUCT(lat, lon)."),
+        format!(
+            "The centre of the cell of the globe that a {title} key stands for, as STRUCT(lat, lon). \
+             bits is {DEFAULT_BITS} unless given."
+        ),
         format!("{name}(47654, bits := 8)"),
     );
     let decode = decode.untyped(&["key"]).optional("bits", TypeId::Any, DEFAULT_BITS);
