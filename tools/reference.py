@@ -28,7 +28,8 @@ def overloads(con: duckdb.DuckDBPyConnection) -> list[tuple[str, list[str], bool
         "SELECT function_name, parameters, varargs IS NOT NULL, list(function_type ORDER BY function_type), "
         "description, examples[1] FROM duckdb_functions() "
         "WHERE regexp_matches(function_name, '^(hilbert|morton|lindel|hexcell|hexxla)_') "
-        "GROUP BY function_name, parameters, varargs, description, examples ORDER BY function_name LIKE 'hex%', function_name, len(parameters)"
+        "GROUP BY function_name, parameters, varargs, description, examples "
+        "ORDER BY function_name LIKE 'hex%', function_name, len(parameters)"
     ).fetchall()
 
 
