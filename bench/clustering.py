@@ -72,7 +72,6 @@ def copy(con: duckdb.DuckDBPyConnection, path: Path, source: str, written: str, 
 
 def main() -> None:
     con = connect(threads=1)
-    con.execute("SET enable_progress_bar = false")
     for name in datasets.NAMES:
         datasets.load(con, name)
     con.execute(f"CREATE TABLE orders AS SELECT *, {MORE_COLUMNS} FROM ({orders(ROWS)})")

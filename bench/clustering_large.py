@@ -48,7 +48,7 @@ def run(directory: Path, view: str, title: str, form: str) -> list[object]:
         [view, form.format(out=out)], memory_limit="2GB", temp_directory=str(directory / "spill")
     )
     with connect() as con:
-        con.execute(f"SET enable_progress_bar = false; {view}")
+        con.execute(view)
         source, group = f"'{out}/**/*.parquet'", "filename, file_row_number // 122880"
         if (out / "f.db").exists():
             con.execute(f"ATTACH '{out}/f.db'")

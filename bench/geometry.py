@@ -44,7 +44,7 @@ def main(directory: Path) -> None:
         setup = f"CREATE TABLE shapes AS SELECT st_geomfromwkb(wkb) AS geom FROM read_parquet({[str(path)] * copies})"
         ours, theirs = ({name: f"SELECT {calls[side]} FROM shapes" for name, calls in JOBS.items()} for side in (0, 1))
         with connect(threads=1) as con:
-            con.execute(f"SET enable_progress_bar = false; {setup}")
+            con.execute(setup)
             own = query_seconds(con, ours, rounds=7)
         peer = spatial_seconds([setup], theirs)
         scale = 1e9 / (copies * len(geometries))

@@ -1,4 +1,4 @@
-"""The row groups that boxes read of real geometries in four orders, and when a sort repays its cost."""
+"""The row groups that boxes read of real geometries in five orders, and when a sort repays its cost."""
 
 import math
 import random
@@ -72,7 +72,7 @@ def repayment(directory: Path) -> None:
     with connect(threads=1) as con:
         datasets.load(con, "cities")
         con.execute(
-            "SET enable_progress_bar = false; CREATE TABLE shapes AS SELECT name, population, "
+            "CREATE TABLE shapes AS SELECT name, population, "
             "format('POINT ({} {})', lon + copy / 1000, lat)::GEOMETRY AS geom, lindel_bbox(geom) AS bbox "
             "FROM cities, range(16) t(copy) ORDER BY hash(id, copy)"
         )

@@ -29,18 +29,14 @@ def write(con: duckdb.DuckDBPyConnection, directory: str) -> None:
 
 
 def groups_overlapped(con: duckdb.DuckDBPyConnection, file: str, low: tuple[int, int], high: tuple[int, int]) -> str:
-    [(overlapped, groups)] = con.execute(
-        "SELECT count_if(overlapped), count(*) FROM (SELECT bool_and(stats_min_value::INT <= $high[column_id + 1] AND "
-        "stats_max_value::INT >= $low[column_id + 1]) AS overlapped FROM parquet_metadata($file) WHERE column_id < 2 "
-        "GROUP BY row_group_id)",
-        {"file": file, "low": list(low), "high": list(high)},
-    ).fetchall()
+    box = {"x": [low[0], high[0]], "y": [low[1], high[1]]}
+    query = "SELECT row_groups_read, row_groups FROM lindel_overlap(?, ?)"
+    [(overlapped, groups)] = con.execute(query, [file, box]).fetchall()
     return f"{overlapped} of {groups}"
 
 
 def main(directory: str) -> None:
     con = connect(threads=1)
-    con.execute("SET enable_progress_bar = false")
     write(con, directory)
     rows = []
     for low, high in BOXES:

@@ -83,7 +83,7 @@ def sweep(directory: Path) -> None:
         missing = {name for name, *_ in reference.overloads(con)} - called
         assert not missing, f"no case times {missing}"
         # Unpacking compressed columns would add to both sides, and hide the difference.
-        con.execute("SET force_compression = 'uncompressed'; SET enable_progress_bar = false")
+        con.execute("SET force_compression = 'uncompressed'")
         for name in ROWS:
             create(con, name, directory)
     best, *others = INSTRUCTION_SETS

@@ -52,7 +52,7 @@ CALLS = [
     ("lindel_key", [MODEL, "'b'"]),
     ("lindel_tile", [MODEL, "4", "'b'"]),
     *((name, ["'points'", "['x', 'y']", "2048"]) for name in ("lindel_cluster", "__lindel_cluster")),
-    ("__lindel_cluster", ["{x: 1}", "['x']"]),
+    ("__lindel_cluster", ["{x: 1}", "'x'"]),
     ("__lindel_plan", PLANNING),
     ("__lindel_place", [computed_blob(f"__lindel_plan({', '.join(PLANNING)})"), "7::UBIGINT"]),
     ("hexcell_encode", ["1", "2"]),

@@ -61,9 +61,14 @@ def queries(name, arguments, kinds):
     return [f"FROM {call}" if kind == "table" else f"SELECT {call}" for kind in sorted(kinds)]
 
 
-def test_the_calls_cover_every_function(con):
-    registered = con.execute("SELECT function_name FROM duckdb_functions() WHERE 'lindel' IN categories").fetchall()
-    assert {name for name, _ in CALLS} == {name for (name,) in registered}
+def test_the_calls_cover_every_overload(con):
+    registered = con.execute(
+        "SELECT function_name, len(parameters), varargs IS NOT NULL FROM duckdb_functions() "
+        "WHERE 'lindel' IN categories"
+    ).fetchall()
+    for name, count, has_more in registered:
+        counts = [len(arguments) for called, arguments in CALLS if called == name]
+        assert any(given == count or (has_more and given > count) for given in counts), (name, count)
 
 
 @every_call

@@ -24,6 +24,7 @@ def connect(profile: str = "release", database: str = ":memory:", **settings: st
         database, config={"allow_unsigned_extensions": True, "autoinstall_known_extensions": False, **settings}
     )
     con.load_extension(str(extension_file(profile)))
+    con.execute("SET enable_progress_bar = false").fetchall()
     return con
 
 

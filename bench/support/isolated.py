@@ -10,7 +10,6 @@ from tools.extension import connect
 
 request = json.load(sys.stdin)
 con = connect(**request["settings"])
-con.execute("SET enable_progress_bar = false")
 for statement in request["statements"]:
     start = time.perf_counter()
     rows = con.execute(statement).fetchall()

@@ -8,7 +8,6 @@ from tools.extension import connect
 
 request = json.load(sys.stdin)
 con = connect(database=request["database"], threads=request["threads"])
-con.execute("SET enable_progress_bar = false")
 for statement in request["setup"]:
     con.execute(statement)
 print(json.dumps(query_seconds(con, request["queries"], request["rounds"])))

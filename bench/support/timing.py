@@ -12,16 +12,14 @@ if TYPE_CHECKING:
 Name = TypeVar("Name")
 
 
-def best_seconds(
-    cases: Mapping[Name, Callable[[], object]], rounds: int = 5, clock: Callable[[], float] = time.process_time
-) -> dict[Name, float]:
-    """The least time of each case. The cases take turns, so that a busy spell slows them alike."""
+def best_seconds(cases: Mapping[Name, Callable[[], object]], rounds: int = 5) -> dict[Name, float]:
+    """The least CPU time of each case. The cases take turns, so that a busy spell slows them alike."""
     best = dict.fromkeys(cases, math.inf)
     for _ in range(rounds):
         for name, case in cases.items():
-            start = clock()
+            start = time.process_time()
             case()
-            best[name] = min(best[name], clock() - start)
+            best[name] = min(best[name], time.process_time() - start)
     return best
 
 
@@ -29,9 +27,8 @@ def query_seconds(
     con: "duckdb.DuckDBPyConnection",
     queries: Mapping[Name, str],
     rounds: int = 5,
-    clock: Callable[[], float] = time.process_time,
 ) -> dict[Name, float]:
     def run(query: str) -> object:
         return con.execute(query).fetchall()
 
-    return best_seconds({name: partial(run, query) for name, query in queries.items()}, rounds, clock)
+    return best_seconds({name: partial(run, query) for name, query in queries.items()}, rounds)

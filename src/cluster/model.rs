@@ -65,9 +65,11 @@ impl Model {
         if given.len() == self.scales.len() && self.types().zip(given).all(suits) {
             return Ok(());
         }
-        let fitted: Vec<&str> = self.types().map(|of| &*of.name).collect();
-        let given: Vec<&str> = given.iter().map(|of| of.as_ref().map_or("NULL", |of| &of.name)).collect();
-        Err(MismatchError { fitted: fitted.join(", "), given: given.join(", ") })
+        let fitted = column_types(self.types().map(|of| &*of.name));
+        Err(MismatchError {
+            fitted,
+            given: column_types(given.iter().map(|of| of.as_ref().map_or("NULL", |of| &of.name))),
+        })
     }
 
     /// The axes have passed [`Self::check`].
@@ -88,6 +90,12 @@ impl Model {
     fn positions(&self, axes: &[Values]) -> impl Iterator<Item = Vec<u32>> {
         self.scales.iter().zip(axes).map(|(scale, values)| scale.positions_of(values))
     }
+}
+
+/// Names the axes as the columns that they came from.
+fn column_types<'a>(axes: impl Iterator<Item = &'a str>) -> String {
+    let listed = axes.collect::<Vec<_>>().join(", ");
+    listed.replace("GEOMETRY, GEOMETRY", "GEOMETRY").replace("ENUM#", "an ENUM whose labels hash to ")
 }
 
 pub(super) fn key_kernel(dims: usize) -> Kernel {

@@ -2,9 +2,7 @@
 
 use std::borrow::Cow;
 
-use bytemuck::{Pod, Zeroable};
-
-use crate::curve::Storage;
+pub use crate::curve::Float;
 
 /// The discriminant is stored in models.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,24 +20,6 @@ pub struct AxisType {
     pub kind: Kind,
     /// Labels are filtered by equality, and the distance between two of them means nothing.
     pub is_label: bool,
-}
-
-/// The order-preserving bits of a double.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
-#[repr(transparent)]
-pub struct Float(u64);
-
-impl Float {
-    #[inline(always)]
-    pub fn new(value: f64) -> Self {
-        // The addition turns -0.0 into 0.0, which SQL holds equal.
-        Self(Storage::Float.cell((value + 0.0).to_bits()))
-    }
-
-    #[inline(always)]
-    pub fn get(self) -> f64 {
-        f64::from_bits(Storage::Float.stored(self.0))
-    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

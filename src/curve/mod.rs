@@ -13,6 +13,6 @@ mod word;
 pub use grid::{GridAxis, GridError};
 pub use instructions::{InstructionSet, prefetch};
 pub use kernel::Kernel;
-pub use ordered::Storage;
+pub use ordered::{Float, Storage};
 pub use shape::{Curve, MAX_DIMS, Shape, ShapeError};
 pub use word::{Width, Word};

@@ -1,5 +1,7 @@
 //! Maps the stored bits of a value to a cell that sorts as the value does.
 
+use bytemuck::{Pod, Zeroable};
+
 use super::Word;
 use crate::vectorised;
 
@@ -65,6 +67,24 @@ impl Storage {
                 *word = convert(Self::Float, *word);
             }),
         }
+    }
+}
+
+/// The order-preserving bits of a double.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct Float(u64);
+
+impl Float {
+    #[inline(always)]
+    pub fn new(value: f64) -> Self {
+        // The addition turns -0.0 into 0.0, which SQL holds equal.
+        Self(Storage::Float.cell((value + 0.0).to_bits()))
+    }
+
+    #[inline(always)]
+    pub fn get(self) -> f64 {
+        f64::from_bits(Storage::Float.stored(self.0))
     }
 }
 

@@ -1,6 +1,6 @@
 //! A value of any SQL type, reduced to its exact place in that type's order.
 
-use crate::curve::Storage;
+use crate::curve::Float;
 
 /// Only values of one SQL type are ever compared.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -9,7 +9,7 @@ pub enum Ordinal {
     /// Also a decimal or a time, in its smallest unit.
     Integer(i128),
     /// The order-preserving bits of a finite DOUBLE.
-    Float(u64),
+    Float(Float),
     Bytes(Box<[u8]>),
     Infinity,
     NaN,
@@ -21,8 +21,7 @@ impl Ordinal {
             f64::NEG_INFINITY => Self::MinusInfinity,
             f64::INFINITY => Self::Infinity,
             _ if value.is_nan() => Self::NaN,
-            // Adding zero turns -0.0 into the 0.0 that it equals.
-            _ => Self::Float(Storage::Float.cell((value + 0.0).to_bits())),
+            _ => Self::Float(Float::new(value)),
         }
     }
 
@@ -34,10 +33,7 @@ impl Ordinal {
     pub fn distance(&self, higher: &Self) -> f64 {
         match (self, higher) {
             (Self::Integer(low), Self::Integer(high)) => high.abs_diff(*low) as f64,
-            (Self::Float(low), Self::Float(high)) => {
-                let half = |&cell| f64::from_bits(Storage::Float.stored(cell)) / 2.0;
-                half(high) - half(low)
-            }
+            (Self::Float(low), Self::Float(high)) => high.get() / 2.0 - low.get() / 2.0,
             (Self::Bytes(low), Self::Bytes(high)) => {
                 // Strings are fractions in base 256, in a unit that leaves room for a long common prefix.
                 let common = low.iter().zip(high).take_while(|(low, high)| low == high).count();

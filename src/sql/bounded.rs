@@ -71,9 +71,9 @@ fn plan_encode(bind: &Bind, kernel: Kernel, bounds: Bounds) -> Result<Plan> {
         });
         // Checked last, when the values are in cache.
         if let Some(axis) = coordinates.iter().position(|values| batch.find_bad(values, f64::is_nan).is_some()) {
+            let cure = if is_geometry { "wrap the call in TRY" } else { "use nullif(x, 'NaN'::DOUBLE)" };
             bail!(
-                "coordinate {} is NaN, which has no cell on a grid; make it NULL with nullif(x, 'NaN'::DOUBLE), or \
-                 sort by lindel_key",
+                "coordinate {} is NaN, which has no cell on a grid; for a NULL key {cure}, or sort by lindel_key",
                 axis + 1
             );
         }

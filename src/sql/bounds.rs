@@ -1,19 +1,12 @@
 //! The bounds of a grid: known at bind, the same for a whole batch, or different in every row.
 
-use std::borrow::Cow;
-
-use fearless_simd::dispatch;
-
-use crate::curve::{GridAxis, InstructionSet, Shape, Word, prefetch};
+use super::grid_axis::Axis;
+use crate::curve::{GridAxis, Shape};
 use crate::host::{Batch, Bind, Column, Result, Type, TypeId, Value};
 use crate::{bail, vectorised};
 
 /// The fields of an extent, as GeoParquet and as the spatial extension name them: minima first.
 const EXTENT_FIELDS: [[&str; 4]; 2] = [["xmin", "ymin", "xmax", "ymax"], ["min_x", "min_y", "max_x", "max_y"]];
-
-/// Values are converted this many at a time, while those a page ahead are fetched.
-const STRETCH: usize = 128;
-const PAGE_BYTES: usize = 4096;
 
 #[derive(Clone)]
 pub struct Bounds {
@@ -45,12 +38,7 @@ impl Bounds {
     /// From a STRUCT of four numbers, for two dimensions.
     pub fn extent(bind: &Bind, argument: usize) -> Result<Self> {
         let of = &bind.types[argument];
-        let members = if of.id() == TypeId::Struct { of.fields()? } else { Vec::new() };
-        let find = |wanted: &str| {
-            members.iter().position(|(name, of)| name.eq_ignore_ascii_case(wanted) && of.id().is_numeric())
-        };
-        let found = EXTENT_FIELDS.iter().find_map(|[a, b, c, d]| Some([find(a)?, find(b)?, find(c)?, find(d)?]));
-        let fields = match found {
+        let fields = match extent_fields(of)? {
             Some(fields) => fields,
             None if of.id() == TypeId::Null => [0; 4],
             None => bail!(
@@ -83,7 +71,7 @@ impl Bounds {
                 fields.iter().map(|&field| extent.field(field, &self.double)).collect::<Result<_>>()?
             }
         };
-        (0..dims).map(|axis| Axis::read(batch, &columns[axis], &columns[dims + axis], shape)).collect()
+        (0..dims).map(|axis| read_axis(batch, axis, [&columns[axis], &columns[dims + axis]], shape)).collect()
     }
 }
 
@@ -94,67 +82,28 @@ fn grid_between(minima: &Value, maxima: &Value, shape: Shape) -> Option<Vec<Grid
     numbers(minima)?.into_iter().zip(numbers(maxima)?).map(axis).collect()
 }
 
-/// One axis of the grid, for every row of a batch.
-pub enum Axis<'a> {
-    Shared(GridAxis),
-    PerRow { minima: Cow<'a, [f64]>, maxima: Cow<'a, [f64]>, shape: Shape },
-}
-
-impl<'a> Axis<'a> {
-    fn read(batch: &Batch, minima: &Column<'a>, maxima: &Column<'a>, shape: Shape) -> Result<Self> {
-        if let (Some(min), Some(max)) = (minima.uniform()?, maxima.uniform()?)
-            && let Ok(axis) = GridAxis::new(f64::from_bits(min), f64::from_bits(max), shape)
-        {
-            return Ok(Self::Shared(axis));
-        }
-        let (minima, maxima) = (minima.values::<f64>()?, maxima.values::<f64>()?);
-        let pairs = || minima.iter().zip(&*maxima);
-        if !vectorised!(pairs().fold(true, |valid, (&min, &max)| valid & GridAxis::are_bounds(min, max))) {
-            for row in batch.live_rows() {
-                GridAxis::new(minima[row], maxima[row], shape)?;
+fn read_axis<'a>(batch: &Batch, index: usize, [minima, maxima]: [&Column<'a>; 2], shape: Shape) -> Result<Axis<'a>> {
+    if let (Some(min), Some(max)) = (minima.uniform()?, maxima.uniform()?)
+        && let Ok(axis) = GridAxis::new(f64::from_bits(min), f64::from_bits(max), shape)
+    {
+        return Ok(Axis::Shared(axis));
+    }
+    let (minima, maxima) = (minima.values::<f64>()?, maxima.values::<f64>()?);
+    let pairs = || minima.iter().zip(&*maxima);
+    if !vectorised!(pairs().fold(true, |valid, (&min, &max)| valid & GridAxis::are_bounds(min, max))) {
+        for row in batch.live_rows() {
+            if let Err(error) = GridAxis::new(minima[row], maxima[row], shape) {
+                bail!("on axis {} {error}", index + 1);
             }
         }
-        Ok(Self::PerRow { minima, maxima, shape })
     }
+    Ok(Axis::PerRow { minima, maxima, shape })
+}
 
-    /// The axis of a row that is not NULL.
-    #[inline(always)]
-    pub fn at(&self, row: usize) -> GridAxis {
-        match self {
-            Self::Shared(axis) => *axis,
-            Self::PerRow { minima, maxima, shape } => GridAxis::between(minima[row], maxima[row], *shape),
-        }
-    }
-
-    pub fn cells<C: Word>(&self, values: &[f64]) -> Vec<C> {
-        self.map(values, |axis, value| C::truncate(axis.cell(value).into()))
-    }
-
-    pub fn centres<C: Word>(&self, cells: &[C]) -> Vec<f64> {
-        self.map(cells, |axis, cell| axis.centre(cell.widen() as u64))
-    }
-
-    #[inline(always)]
-    fn map<T: Copy, U: Copy + Default>(&self, inputs: &[T], convert: impl Fn(GridAxis, T) -> U) -> Vec<U> {
-        let mut outputs = vec![U::default(); inputs.len()];
-        match self {
-            Self::Shared(axis) => dispatch!(InstructionSet::current().level(), simd => {
-                let axis = *axis;
-                for (outputs, inputs) in outputs.chunks_mut(STRETCH).zip(inputs.chunks(STRETCH)) {
-                    for line in (0..STRETCH * size_of::<T>()).step_by(64) {
-                        prefetch(simd, inputs.as_ptr().cast::<u8>().wrapping_add(PAGE_BYTES + line));
-                    }
-                    outputs.iter_mut().zip(inputs).for_each(|(output, &input)| *output = convert(axis, input));
-                }
-            }),
-            Self::PerRow { minima, maxima, shape } => vectorised!({
-                let shape = *shape;
-                for ((output, &input), (&min, &max)) in outputs.iter_mut().zip(inputs).zip(minima.iter().zip(&**maxima))
-                {
-                    *output = convert(GridAxis::between(min, max, shape), input);
-                }
-            }),
-        }
-        outputs
-    }
+/// Where a STRUCT holds the xmin, ymin, xmax and ymax of an extent, if it does.
+pub fn extent_fields(of: &Type) -> Result<Option<[usize; 4]>> {
+    let members = if of.id() == TypeId::Struct { of.fields()? } else { Vec::new() };
+    let find =
+        |wanted: &str| members.iter().position(|(name, of)| name.eq_ignore_ascii_case(wanted) && of.id().is_numeric());
+    Ok(EXTENT_FIELDS.iter().find_map(|[a, b, c, d]| Some([find(a)?, find(b)?, find(c)?, find(d)?])))
 }

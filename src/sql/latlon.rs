@@ -1,6 +1,6 @@
 //! `*_encode_latlon` and `*_decode_latlon`: the grid over the whole globe, latitude first.
 
-use super::bounds::Axis;
+use super::grid_axis::Axis;
 use super::key::{KeyArg, key_type, write_keys};
 use crate::curve::{Curve, GridAxis, Kernel, Shape};
 use crate::host::{Batch, Bind, Plan, Registry, Result, Signature, TypeId};

@@ -7,6 +7,7 @@ mod coordinate;
 mod decode;
 mod encode;
 mod geometry;
+mod grid_axis;
 mod grid_ranges;
 mod hex;
 mod key;

@@ -85,8 +85,8 @@ pub fn axis_type(of: &Type) -> Result<AxisType> {
         Blob => ("BLOB".into(), Kind::Text),
         Geometry => ("GEOMETRY".into(), Kind::Float),
         _ => bail!(
-            "cannot cluster by {of}; pass a number, date, time, timestamp, BOOLEAN, ENUM, UUID, VARCHAR, BLOB or \
-             GEOMETRY that is taken from it"
+            "cannot cluster by {of}; derive a column from it that is a number, DATE, TIME, timestamp, BOOLEAN, ENUM, \
+             UUID, VARCHAR, BLOB or GEOMETRY"
         ),
     };
     Ok(AxisType { name: name.into_owned(), kind, is_label: matches!(of.id(), Enum | Uuid | Varchar | Blob) })

@@ -4,7 +4,6 @@
 WITH __lindel_fit AS MATERIALIZED (
     SELECT [lindel_fit({columns})] AS model, count(*) = 0 AS is_empty, count(*) > {stretch_rows} AS is_large
     FROM {source} AS __lindel_rows
-    WHERE typeof(__lindel_cluster(__lindel_rows, [{names}])) = 'BOOLEAN'
 ),
 -- Keys need sorting only if the planner cannot hold them all. The scan that joins no model ends at once.
 __lindel_few_keys AS (

@@ -9,7 +9,7 @@ use crate::host::{Aggregate, Batch, Bind, Output, Registry, Result, Signature, S
 pub fn register(registry: &Registry) -> Result<()> {
     let signature = Signature::new(
         "lindel_fit",
-        "Learns how the values of 1 to 8 columns of any types are spread, and returns a model for lindel_key and \
+        "Learns how the values of 1 to 8 columns of unlike types are spread, and returns a model for lindel_key and \
          lindel_tile.",
         "SELECT lindel_fit(country, population) FROM cities",
     );

@@ -1,7 +1,7 @@
 //! `lindel_cluster`: a macro that runs the query which a scalar function writes for it.
 
 use super::axes::check_column_count;
-use super::columns::plan_check;
+use super::columns::{plan_look_up, value};
 use crate::bail;
 use crate::cluster::GroupSize;
 use crate::host::{Bind, Plan, Registry, Result, Signature, TypeId};
@@ -14,8 +14,8 @@ const DEFAULT_GROUP_ROWS: i32 = 122_880;
 pub fn register(registry: &Registry) -> Result<()> {
     let query = Signature::new("__lindel_cluster", "Internal to lindel_cluster: the query that it runs.", EXAMPLE);
     registry.scalar(query.untyped(&["source", "columns", "row_group_size"]).returns(TypeId::Varchar), plan_query)?;
-    let check = Signature::new("__lindel_cluster", "Internal to lindel_cluster: checks the columns.", EXAMPLE);
-    registry.scalar(check.untyped(&["row", "columns"]).returns(TypeId::Boolean), plan_check)?;
+    let check = Signature::new("__lindel_cluster", "Internal to lindel_cluster: looks a column up.", EXAMPLE);
+    registry.scalar(check.untyped(&["row", "name"]), plan_look_up)?;
     let description = format!(
         "All rows of a table, view, file or glob, in the order that lets filters on a list of 1 to 8 of its columns \
          skip the most row groups. row_group_size is {DEFAULT_GROUP_ROWS} unless given, and rounds as in COPY."
@@ -31,15 +31,13 @@ fn plan_query(bind: &Bind) -> Result<Plan> {
     let sources: Vec<String> =
         names(bind, 0, "'trips' or 'trips/*.parquet'")?.iter().map(|name| source(name)).collect();
     let columns = names(bind, 1, "['pickup_time', 'fare']")?;
-    let listed = |spell: fn(&str) -> String| columns.iter().map(|name| spell(name)).collect::<Vec<_>>().join(", ");
     check_column_count(columns.len())?;
     let row_group_size = bind.integer(2)?;
     let query = format!(
         include_str!("cluster.sql"),
         // The flag matches the columns of several sources by name.
         source = format_args!("query_table([{}], true)", sources.join(", ")),
-        columns = listed(column),
-        names = listed(quote_literal),
+        columns = columns.iter().map(|name| value(name)).collect::<Vec<_>>().join(", "),
         row_group_size = row_group_size,
         stretch_rows = GroupSize::new(row_group_size)?.stretch_rows()
     );
@@ -71,19 +69,4 @@ fn source(name: &str) -> String {
     } else {
         quote_literal(name)
     }
-}
-
-/// `bbox.xmin` is the column of that very name if there is one, and otherwise a field of `bbox`.
-fn column(name: &str) -> String {
-    let Some((parent, fields)) = name.split_once('.').filter(|_| !name.split('.').any(str::is_empty)) else {
-        return format!("__lindel_rows.{}", quote_identifier(name));
-    };
-    // Only DuckDB's binder knows the columns, and it binds both arms of a CASE. So the choice is a constant, taken from
-    // the type of the row, between two structs that have the same path to the value.
-    let is_whole = format!("contains(lower(typeof(__lindel_rows)), lower({}))", quote_literal(&quote_identifier(name)));
-    let found = format!("__lindel_rows[if({is_whole}, {}, {})]", quote_literal(name), quote_literal(parent));
-    let wrapped =
-        fields.rsplit('.').fold(found.clone(), |inner, field| format!("{{{}: {inner}}}", quote_literal(field)));
-    let path: String = fields.split('.').map(|field| format!("[{}]", quote_literal(field))).collect();
-    format!("({{whole: {wrapped}, parent: {found}}})[if({is_whole}, 'whole', 'parent')]{path}")
 }

@@ -7,7 +7,6 @@ use bytemuck::Pod;
 use super::{CellArg, fill_nulls, signature};
 use crate::hex::{self, HexError, plane};
 use crate::host::{Batch, Bind, Output, Plan, Registry, Result, TypeId};
-use crate::sql::key::KeyArg;
 use crate::{bail, vectorised};
 
 const AXIAL: [(&str, TypeId); 2] = [("q", TypeId::Integer), ("r", TypeId::Integer)];
@@ -69,9 +68,9 @@ pub fn register(registry: &Registry) -> Result<()> {
 }
 
 fn plan_decode(bind: &Bind) -> Result<Plan> {
-    let id = KeyArg::bind(bind)?.id;
-    if id == TypeId::Uuid {
-        bail!("the key is a UUID; pass the integer that hexcell_encode gives");
+    let id = bind.types[0].id();
+    if !(id.is_integer() || id == TypeId::Null) {
+        bail!("the key is {}; pass the integer that hexcell_encode gives", bind.types[0]);
     }
     let word = bind.factory.plain(if id.is_signed() { TypeId::BigInt } else { TypeId::UBigInt })?;
     Ok(Plan::new(bind.factory.record(&AXIAL)?, move |batch, output| {

@@ -7,6 +7,7 @@ use crate::bail;
 use crate::geometry::{Bbox, Outline, outline};
 use crate::host::{Column, Error, Factory, Result, Type, TypeId, Value};
 use crate::report::{Axis, Ordinal, Range};
+use crate::sql::bounds::extent_fields;
 
 /// Whether each group has to be read.
 pub fn groups_read(call: &Call) -> Result<Vec<bool>> {
@@ -44,13 +45,9 @@ fn conditions(prefix: &str, filter: &Value, of: &Type) -> Result<Vec<(String, Va
 
 /// A struct of four numbers such as `lindel_bbox` gives, which would otherwise read as four equalities.
 fn as_box(value: &Value, of: &Type) -> Option<Bbox> {
-    let fields = (of.id() == TypeId::Struct).then(|| of.fields().ok())?.filter(|fields| fields.len() == 4)?;
     let numbers = value.children().ok()?;
-    let side = |wanted| {
-        let at = fields.iter().position(|(name, of)| name.eq_ignore_ascii_case(wanted) && of.id().is_numeric())?;
-        numbers.get(at)?.double().ok()
-    };
-    Some(Bbox { xmin: side("xmin")?, ymin: side("ymin")?, xmax: side("xmax")?, ymax: side("ymax")? })
+    let [xmin, ymin, xmax, ymax] = extent_fields(of).ok()??.map(|at| numbers.get(at)?.double().ok());
+    Some(Bbox { xmin: xmin?, ymin: ymin?, xmax: xmax?, ymax: ymax? })
 }
 
 fn value_range<'a>(lookup: &Lookup<'a>, factory: Factory, value: &Value, of: &Type) -> Result<(Axis<'a>, Range)> {
