@@ -53,10 +53,10 @@ impl InstructionSet {
     }
 }
 
-/// Asks for the cache line at an address, which need not be valid.
+/// Asks for the cache lines of `bytes` bytes from an address on, which need not be valid.
 #[inline(always)]
 #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
-pub fn prefetch<S: Simd>(simd: S, address: *const u8) {
+pub fn prefetch<S: Simd>(simd: S, address: *const u8, bytes: usize) {
     #[cfg(target_arch = "x86_64")]
     if let Some(sse2) = simd.level().as_sse2() {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
@@ -66,7 +66,10 @@ pub fn prefetch<S: Simd>(simd: S, address: *const u8) {
                 _mm_prefetch::<_MM_HINT_T0>(address.cast());
             }
         );
-        request(sse2, address);
+        const LINE_BYTES: usize = 64;
+        for line in 0..bytes.div_ceil(LINE_BYTES) {
+            request(sse2, address.wrapping_add(line * LINE_BYTES));
+        }
     }
 }
 

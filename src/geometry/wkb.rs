@@ -138,9 +138,7 @@ impl<'a, S: Simd> Reader<'a, S> {
         let mut vertices = self.take((count as usize).saturating_mul(VERTEX_BYTES))?.as_chunks::<VERTEX_BYTES>().0;
         while vertices.len() > STEP {
             let upcoming = vertices.as_ptr().cast::<u8>().wrapping_offset(self.upcoming);
-            for line in 0..STEP * VERTEX_BYTES / 64 {
-                prefetch(self.least.simd, upcoming.wrapping_add(line * 64));
-            }
+            prefetch(self.least.simd, upcoming, STEP * VERTEX_BYTES);
             for at in (0..STEP).step_by(2) {
                 self.add(&vertices[at], &vertices[at + 1]);
             }

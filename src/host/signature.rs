@@ -5,7 +5,6 @@ use std::ptr::{null, null_mut};
 use super::ffi::sys::{self, DUCKDB_V2_FUNCTION_PARAMETER_KIND as Kind};
 use super::{Factory, Result, TypeId, Value};
 
-#[derive(Clone)]
 pub struct Signature {
     pub(super) name: String,
     description: String,
@@ -39,18 +38,23 @@ impl Signature {
         self.with(name, id, Presence::Required)
     }
 
+    /// Required parameters of one type.
+    pub fn typed(self, names: &[&'static str], id: TypeId) -> Self {
+        names.iter().fold(self, |signature, name| signature.required(name, id))
+    }
+
     /// Required parameters of any type.
     pub fn untyped(self, names: &[&'static str]) -> Self {
-        names.iter().fold(self, |signature, name| signature.required(name, TypeId::Any))
+        self.typed(names, TypeId::Any)
     }
 
     pub fn optional(self, name: &'static str, id: TypeId, default: i32) -> Self {
         self.with(name, id, Presence::DefaultsTo(default))
     }
 
-    /// A parameter that is NULL unless given.
-    pub fn nullable(self, name: &'static str, id: TypeId) -> Self {
-        self.with(name, id, Presence::DefaultsToNull)
+    /// A parameter of any type, which is an untyped NULL unless given.
+    pub fn nullable(self, name: &'static str) -> Self {
+        self.with(name, TypeId::Any, Presence::DefaultsToNull)
     }
 
     /// Any number of further arguments of any type.
@@ -79,10 +83,7 @@ impl Signature {
             let of = factory.plain(id)?;
             let default = match presence {
                 Presence::DefaultsTo(integer) => Some(Value::of_integer(factory, integer)?),
-                Presence::DefaultsToNull if id == TypeId::Any => {
-                    Some(Value::null(factory, &factory.parse("\"NULL\"")?)?)
-                }
-                Presence::DefaultsToNull => Some(Value::null(factory, &of)?),
+                Presence::DefaultsToNull => Some(Value::null(factory, &factory.parse("\"NULL\"")?)?),
                 Presence::Required | Presence::Repeated => None,
             };
             let kind = match presence {

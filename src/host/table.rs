@@ -53,12 +53,12 @@ fn evaluate(bind: &Bind, plan: &Plan) -> Result<Table> {
         let result = storage.scratch_vector(&plan.result)?;
         run(&mut (plan.new_worker)(), &batch, result)?;
         let result = Batch::new(vec![result], 1, None);
-        let Some((len, rows)) = result.arg(0)?.list(0)? else { return Ok(Table { len: 0, columns: Vec::new() }) };
+        let Some(rows) = result.arg(0)?.list(0)? else { return Ok(Table { len: 0, columns: Vec::new() }) };
         let columns = rows.fields()?.into_iter().map(|field| {
             let width = field.sql_type().width()?.expect("fields are numbers");
             Ok((width, with_word!(width, W => bytemuck::cast_slice(&field.values::<W>()?).to_vec())))
         });
-        Ok(Table { len, columns: columns.collect::<Result<_>>()? })
+        Ok(Table { len: rows.len(), columns: columns.collect::<Result<_>>()? })
     }
 }
 

@@ -11,7 +11,7 @@ impl Factory<'_> {
         self,
         texts: &[&str],
         types: &[&Type],
-        read: impl Fn(&Column, usize) -> Result<Vec<T>>,
+        read: impl Fn(&Column) -> Result<Vec<T>>,
     ) -> Result<Vec<T>> {
         let mut values = Vec::with_capacity(texts.len());
         for texts in texts.chunks(VECTOR_ROWS) {
@@ -24,7 +24,7 @@ impl Factory<'_> {
                 (storage, Batch::new(vec![vector], texts.len(), Some(self)))
             };
             let column = types.iter().try_fold(batch.nullable_arg(0)?, |column, to| column.cast(to))?;
-            values.extend(read(&column, texts.len())?);
+            values.extend(read(&column)?);
         }
         Ok(values)
     }

@@ -60,7 +60,7 @@ fn plan_encode(bind: &Bind, kernel: Kernel, bounds: Bounds) -> Result<Plan> {
     let is_geometry = bind.types[0].id() == TypeId::Geometry;
     Ok(Plan::new(key_type(bind.factory, shape)?, move |batch, output| {
         let coordinates = if is_geometry {
-            centres(&batch.arg(0)?, batch.len(), |empty| batch.set_null(empty))?.map(Cow::Owned).into()
+            centres(&batch.arg(0)?, |empty| batch.set_null(empty))?.map(Cow::Owned).into()
         } else {
             batch.arg(0)?.parts(shape.dims(), &double)?.iter().map(|part| part.values()).collect::<Result<Vec<_>>>()?
         };

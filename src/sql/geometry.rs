@@ -45,9 +45,9 @@ fn box_writer(output: Output<'_>) -> Result<impl FnMut(usize, Bbox)> {
 
 /// Visits each geometry that is not NULL.
 #[inline(always)]
-fn for_each_outline(geometries: &Column, rows: usize, mut visit: impl FnMut(usize, Outline)) -> Result<()> {
+fn for_each_outline(geometries: &Column, mut visit: impl FnMut(usize, Outline)) -> Result<()> {
     // A column that starts with a point mostly holds points, and their loop is twice as fast without the reader in it.
-    if (0..rows).find_map(|row| geometries.bytes(row)).and_then(point).is_some() {
+    if (0..geometries.len()).find_map(|row| geometries.bytes(row)).and_then(point).is_some() {
         return geometries.for_each_bytes(
             #[inline(always)]
             move |row, wkb| {
@@ -69,7 +69,6 @@ fn write_boxes(batch: &Batch, output: Output) -> Result<()> {
     let mut write = box_writer(output)?;
     for_each_outline(
         &batch.arg(0)?,
-        batch.len(),
         #[inline(always)]
         move |row, outline| match outline.bbox() {
             Some(bbox) => write(row, bbox),
@@ -94,7 +93,6 @@ impl Aggregate for Extent {
     fn update(&self, batch: &Batch, states: &mut States<Bbox>) -> Result<()> {
         for_each_outline(
             &batch.arg(0)?,
-            batch.len(),
             #[inline(always)]
             |row, outline| {
                 if let Some(bbox) = outline.bbox() {
@@ -118,12 +116,11 @@ impl Aggregate for Extent {
 }
 
 /// The x and y of the centre of each geometry's box. Rows that are NULL or empty get zeros; `on_empty` hears of the latter.
-pub fn centres(geometries: &Column, rows: usize, mut on_empty: impl FnMut(usize)) -> Result<[Vec<f64>; 2]> {
-    let (mut xs, mut ys) = (vec![0.0; rows], vec![0.0; rows]);
+pub fn centres(geometries: &Column, mut on_empty: impl FnMut(usize)) -> Result<[Vec<f64>; 2]> {
+    let (mut xs, mut ys) = (vec![0.0; geometries.len()], vec![0.0; geometries.len()]);
     let (x, y) = (&mut xs[..], &mut ys[..]);
     for_each_outline(
         geometries,
-        rows,
         #[inline(always)]
         move |row, outline| match outline.centre() {
             Some(centre) => (x[row], y[row]) = centre,

@@ -42,9 +42,7 @@ impl Axis<'_> {
             Self::Shared(axis) => dispatch!(InstructionSet::current().level(), simd => {
                 let axis = *axis;
                 for (outputs, inputs) in outputs.chunks_mut(STRETCH).zip(inputs.chunks(STRETCH)) {
-                    for line in (0..STRETCH * size_of::<T>()).step_by(64) {
-                        prefetch(simd, inputs.as_ptr().cast::<u8>().wrapping_add(PAGE_BYTES + line));
-                    }
+                    prefetch(simd, inputs.as_ptr().cast::<u8>().wrapping_add(PAGE_BYTES), STRETCH * size_of::<T>());
                     outputs.iter_mut().zip(inputs).for_each(|(output, &input)| *output = convert(axis, input));
                 }
             }),

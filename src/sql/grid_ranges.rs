@@ -30,11 +30,9 @@ pub fn register(registry: &Registry, curve: Curve) -> Result<()> {
         "latlon",
         "bits is 32 by default. A box with min_lon > max_lon crosses 180 degrees.",
         "52.3, 13.1, 52.7, 13.8",
-    );
-    let latlon = ["min_lat", "min_lon", "max_lat", "max_lon"]
-        .into_iter()
-        .fold(latlon, |signature, name| signature.required(name, TypeId::Double))
-        .optional("bits", TypeId::Any, DEFAULT_BITS);
+    )
+    .typed(&["min_lat", "min_lon", "max_lat", "max_lon"], TypeId::Double)
+    .optional("bits", TypeId::Any, DEFAULT_BITS);
     registry.list_and_table(with_budget(latlon), move |bind| plan_latlon(bind, curve))
 }
 

@@ -110,9 +110,7 @@ impl<S: Simd> Transposer<S> {
 /// Memory is touched in bursts, between which the CPU's own prefetcher would idle.
 #[inline(always)]
 fn prefetch_next_block<S: Simd, const BYTES: usize>(simd: S, group: &[u8]) {
-    for line in 0..(S::u8s::LEN * BYTES).div_ceil(64) {
-        prefetch(simd, group.as_ptr().wrapping_add(block_len::<S>() * BYTES + line * 64));
-    }
+    prefetch(simd, group.as_ptr().wrapping_add(block_len::<S>() * BYTES), S::u8s::LEN * BYTES);
 }
 
 /// Transposes, in every byte position, the 8x8 matrix whose rows are the eight vectors. It is its own inverse.

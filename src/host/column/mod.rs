@@ -94,6 +94,10 @@ impl<'a> Column<'a> {
         unsafe { Self::read(self.batch, vector, indices, self.len, self.nulls.clone(), self.nulls_the_result) }
     }
 
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
     pub fn sql_type(&self) -> &Type {
         &self.of
     }

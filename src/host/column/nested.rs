@@ -32,7 +32,7 @@ impl<'a> Column<'a> {
     }
 
     /// All elements of one row of a list, as a column of that many rows.
-    pub fn list(&self, row: usize) -> Result<Option<(usize, Self)>> {
+    pub fn list(&self, row: usize) -> Result<Option<Self>> {
         if self.is_null(row) {
             return Ok(None);
         }
@@ -42,7 +42,7 @@ impl<'a> Column<'a> {
             let [start, len] = self.data.cast::<[u64; 2]>().add(self.positions.at(row)).read().map(|n| n as usize);
             let child = get!(duckdb_v2_vector_get_child(self.vector, 0))?;
             let indices = Rows::Strided { start, step: 1 };
-            Ok(Some((len, Self::read(self.batch, child, indices, len, Nulls::default(), false)?)))
+            Self::read(self.batch, child, indices, len, Nulls::default(), false).map(Some)
         }
     }
 

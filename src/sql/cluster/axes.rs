@@ -38,8 +38,8 @@ impl Axes {
             let column = batch.nullable_arg(self.first_argument + index)?;
             match of.id() {
                 TypeId::Null => axes.push(Values::all_null(Kind::Integer, batch.len())),
-                TypeId::Geometry => axes.extend(read_centres(&column, batch.len())?),
-                _ => axes.push(Values::new(read_data(&column, batch.len())?, column.null_rows())),
+                TypeId::Geometry => axes.extend(read_centres(&column)?),
+                _ => axes.push(Values::new(read_data(&column)?, column.null_rows())),
             }
         }
         Ok(axes)
@@ -93,17 +93,17 @@ pub fn axis_type(of: &Type) -> Result<AxisType> {
 }
 
 /// The x and y of the centre of each geometry's box; NULL for an empty one.
-fn read_centres<'a>(column: &Column, rows: usize) -> Result<[Values<'a>; 2]> {
+fn read_centres<'a>(column: &Column) -> Result<[Values<'a>; 2]> {
     let mut null_rows: Vec<usize> = column.null_rows().collect();
-    let axes = centres(column, rows, |empty| null_rows.push(empty))?;
+    let axes = centres(column, |empty| null_rows.push(empty))?;
     Ok(axes.map(|axis| Values::new(Data::Float(convert(&axis, Float::new)), null_rows.iter().copied())))
 }
 
-fn read_data<'a>(column: &Column<'a>, rows: usize) -> Result<Data<'a>> {
+fn read_data<'a>(column: &Column<'a>) -> Result<Data<'a>> {
     let id = column.sql_type().id();
     let is_signed = !(id.is_unsigned() || matches!(id, TypeId::Boolean | TypeId::Enum));
     Ok(match (id, column.sql_type().width()?) {
-        (_, None) => Data::Text((0..rows).map(|row| column.bytes(row).unwrap_or_default().into()).collect()),
+        (_, None) => Data::Text((0..column.len()).map(|row| column.bytes(row).unwrap_or_default().into()).collect()),
         (TypeId::Float, _) => Data::Float(convert(&column.values()?, |value: f32| Float::new(value.into()))),
         (TypeId::Double, _) => Data::Float(convert(&column.values()?, Float::new)),
         (TypeId::UBigInt, _) => Data::Integer(column.values()?.into_owned()),

@@ -45,9 +45,7 @@ pub fn register(registry: &Registry) -> Result<()> {
 
     let description = "The cell that holds a point, among pointy-top hexagons of circumradius size, as STRUCT(q, r).";
     let from_xy = signature("hexcell_from_xy", &[], description, "12.5, 40.25, 2");
-    let from_xy =
-        ["x", "y", "size"].into_iter().fold(from_xy, |signature, name| signature.required(name, TypeId::Double));
-    registry.scalar(from_xy, |bind| {
+    registry.scalar(from_xy.typed(&["x", "y", "size"], TypeId::Double), |bind| {
         Ok(Plan::new(bind.factory.record(&AXIAL)?, |batch, output| {
             let (mut x, mut y) = (batch.arg(0)?.values()?, batch.arg(1)?.values()?);
             let (sizes, [q, r]) = (read_sizes(batch)?, output.fields()?);

@@ -20,8 +20,7 @@ pub fn register(registry: &Registry) -> Result<()> {
 
 /// A function whose first parameters are these integers.
 fn signature(name: &str, integers: &[&'static str], description: &str, example: &str) -> Signature {
-    let signature = Signature::new(name, description, format!("{name}({example})"));
-    integers.iter().fold(signature, |signature, name| signature.required(name, TypeId::BigInt))
+    Signature::new(name, description, format!("{name}({example})")).typed(integers, TypeId::BigInt)
 }
 
 /// The arguments q and r.

@@ -10,7 +10,7 @@ use crate::host::{Batch, Bind, Column, Result, Signature, Type, TypeId};
 /// The parts have no declared type, so that one that is left out shows as an untyped NULL.
 pub fn with_parts(signature: Signature) -> Signature {
     let signature = signature.required("family", TypeId::Varchar);
-    Part::ALL.into_iter().fold(signature, |signature, part| signature.nullable(part.name(), TypeId::Any))
+    Part::ALL.into_iter().fold(signature, |signature, part| signature.nullable(part.name()))
 }
 
 /// For each part that the call gives, the type to read it as.

@@ -46,7 +46,7 @@ pub fn register(registry: &Registry) -> Result<()> {
          named x and y. A geometry needs no y.",
         "COPY (FROM lindel_plot('cities.parquet', 'lon', 'lat')) TO 'cities.svg' (FORMAT csv, HEADER false, QUOTE '')",
     );
-    PLOT.register(registry, plot.untyped(&["path", "x"]).nullable("y", TypeId::Any))
+    PLOT.register(registry, plot.untyped(&["path", "x"]).nullable("y"))
 }
 
 static ROW_GROUPS: Report = Report {

@@ -24,7 +24,7 @@ pub fn ordinals(factory: Factory, texts: &[&str], own: &Type, common: &Type) -> 
     factory.cast_texts(texts, &[own, common], read)
 }
 
-fn read(column: &Column, len: usize) -> Result<Vec<Ordinal>> {
+fn read(column: &Column) -> Result<Vec<Ordinal>> {
     use TypeId::{
         Blob, Date, Double, Float, Timestamp, TimestampMs, TimestampNs, TimestampS, TimestampTz, TimestampTzNs,
     };
@@ -33,7 +33,9 @@ fn read(column: &Column, len: usize) -> Result<Vec<Ordinal>> {
         (Float, ..) => return Ok(widened::<f32, f64>(column)?.into_iter().map(Ordinal::of_float).collect()),
         (Double, ..) => return Ok(widened::<f64, f64>(column)?.into_iter().map(Ordinal::of_float).collect()),
         (Blob, ..) | (_, None, _) => {
-            return Ok((0..len).map(|row| Ordinal::Bytes(column.bytes(row).unwrap_or_default().into())).collect());
+            return Ok((0..column.len())
+                .map(|row| Ordinal::Bytes(column.bytes(row).unwrap_or_default().into()))
+                .collect());
         }
         (Date, ..) => (widened::<i32, _>(column)?, Some(i32::MAX.into())),
         (TimestampS | TimestampMs | Timestamp | TimestampNs | TimestampTz | TimestampTzNs, ..) => {

@@ -91,7 +91,7 @@ fn geometry_ranges<'a>(
     if value.is_null() {
         return Ok(Vec::new());
     }
-    let read = |geometries: &Column, _| Ok(vec![geometries.bytes(0).map(outline).transpose()?.and_then(Outline::bbox)]);
+    let read = |geometries: &Column| Ok(vec![geometries.bytes(0).map(outline).transpose()?.and_then(Outline::bbox)]);
     let boxes = match as_box(value, of) {
         Some(bbox) => Ok(vec![Some(bbox)]),
         None => factory.cast_texts(&[&value.to_string()], &[&factory.plain(TypeId::Geometry)?], read),

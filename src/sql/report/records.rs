@@ -29,9 +29,9 @@ impl<'a> Records<'a> {
         if lists.sql_type().id() != TypeId::List || lists.sql_type().element()?.id() != TypeId::Struct {
             return Err(misuse());
         }
-        let Some((len, records)) = lists.list(row)? else { return Ok(None) };
+        let Some(records) = lists.list(row)? else { return Ok(None) };
         let names = records.sql_type().fields()?.into_iter().map(|(name, _)| name);
-        Ok(Some(Self { len, fields: names.zip(records.fields()?).collect() }))
+        Ok(Some(Self { len: records.len(), fields: names.zip(records.fields()?).collect() }))
     }
 
     fn field(&self, name: &str, id: TypeId) -> Result<&Column<'a>> {
