@@ -12,3 +12,14 @@ mod hex;
 mod host;
 mod report;
 mod sql;
+
+/// The entry point.
+///
+/// # Safety
+/// Only DuckDB calls this, while it loads the extension.
+#[allow(unsafe_code)]
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lindel_init_c_api_v2(input: &host::ExtensionInput) {
+    // SAFETY: promised by the caller.
+    unsafe { host::load(input, sql::register) }
+}

@@ -34,7 +34,7 @@ pub use column::Column;
 pub use error::{Error, Result};
 pub use factory::Factory;
 pub use output::Output;
-pub use registry::Registry;
+pub use registry::{ExtensionInput, Registry, load};
 pub use scalar::Plan;
 pub use signature::Signature;
 pub use type_id::TypeId;

@@ -1,4 +1,4 @@
-//! The entry point that DuckDB calls, and the registry that it opens.
+//! The registry that functions are added to while DuckDB loads the extension.
 
 use super::ffi::sys::{self, DUCKDB_V2_MACRO_FUNCTION_TYPE as MacroKind};
 use super::ffi::{Owned, Stage, guard_named};
@@ -12,18 +12,19 @@ pub struct Registry<'a> {
     pub(super) factory: Factory<'a>,
 }
 
+/// What DuckDB hands to an extension's entry point.
+pub type ExtensionInput = sys::duckdb_v2_extension_input;
+
+/// Connects to DuckDB's API, and lets `register` add the extension's functions.
+///
 /// # Safety
-/// Only DuckDB calls this, while it loads the extension.
-#[unsafe(no_mangle)]
-unsafe extern "C" fn lindel_init_c_api_v2(input: &sys::duckdb_v2_extension_input) {
+/// `input` is what DuckDB gave the entry point, which has not returned yet.
+pub unsafe fn load(input: &ExtensionInput, register: fn(&Registry) -> Result<()>) {
     // SAFETY: the handles in `input` are live until we return. If DuckDB refuses its API, it reports that itself.
     unsafe {
         if sys::duckdb_rs_extension_api_v2_init(input, API_VERSION) == Ok(true) {
             guard_named(input.err, Stage::Running, "lindel", || {
-                crate::sql::register(&Registry {
-                    extension: input.extension,
-                    factory: Factory::of_context(input.context)?,
-                })
+                register(&Registry { extension: input.extension, factory: Factory::of_context(input.context)? })
             });
         }
     }

@@ -1,20 +1,10 @@
-//! The SQL functions, a file for each family, and the kinds of argument that they share.
+//! The SQL functions, a folder for each family.
 
-mod bounded;
-mod bounds;
-mod cluster;
-mod coordinate;
-mod decode;
-mod encode;
 mod geometry;
-mod grid_axis;
-mod grid_ranges;
 mod hex;
-mod key;
-mod latlon;
+mod keys;
+mod layout;
 mod names;
-mod point;
-mod range_lists;
 mod ranges;
 mod report;
 
@@ -23,16 +13,11 @@ use crate::host::{Registry, Result};
 
 pub fn register(registry: &Registry) -> Result<()> {
     for curve in Curve::ALL {
-        encode::register(registry, curve)?;
-        decode::register(registry, curve)?;
-        bounded::register(registry, curve)?;
-        latlon::register(registry, curve)?;
+        keys::register(registry, curve)?;
         ranges::register(registry, curve)?;
-        grid_ranges::register(registry, curve)?;
     }
     hex::register(registry)?;
-    cluster::register(registry)?;
+    layout::register(registry)?;
     geometry::register(registry)?;
-    report::register(registry)?;
-    Ok(())
+    report::register(registry)
 }

@@ -4,7 +4,7 @@ use super::{CellArg, signature};
 use crate::curve::Width;
 use crate::hex::{Area, Cells};
 use crate::host::{Batch, Bind, Output, Plan, Registry, Result, TypeId};
-use crate::sql::range_lists::{ranges_type, with_budget, write_ranges};
+use crate::sql::ranges::lists::{ranges_type, with_budget, write_ranges};
 
 const AROUND: [&str; 3] = ["q", "r", "radius"];
 

@@ -7,7 +7,7 @@ use crate::bail;
 use crate::geometry::{Bbox, Outline, outline};
 use crate::host::{Column, Error, Factory, Result, Type, TypeId, Value};
 use crate::report::{Axis, Ordinal, Range};
-use crate::sql::bounds::extent_fields;
+use crate::sql::keys::bounds::extent_fields;
 
 /// Whether each group has to be read.
 pub fn groups_read(call: &Call) -> Result<Vec<bool>> {

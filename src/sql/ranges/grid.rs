@@ -1,11 +1,11 @@
 //! `*_ranges_bounded` and `*_ranges_latlon`: the key ranges that cover a box on a grid.
 
-use super::bounds::Bounds;
-use super::latlon::{DEFAULT_BITS, LATITUDE, LONGITUDE};
-use super::point::PointArg;
-use super::range_lists::{inverted, not_a_number, ranges_type, with_budget, write_ranges};
+use super::lists::{inverted, not_a_number, ranges_type, with_budget, write_ranges};
 use crate::curve::{Curve, GridAxis, MAX_DIMS, Shape};
 use crate::host::{Bind, Plan, Registry, Result, Signature, TypeId};
+use crate::sql::keys::bounds::Bounds;
+use crate::sql::keys::latlon::{DEFAULT_BITS, LATITUDE, LONGITUDE};
+use crate::sql::keys::point::PointArg;
 use crate::with_word;
 
 pub fn register(registry: &Registry, curve: Curve) -> Result<()> {

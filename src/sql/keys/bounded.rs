@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 
 use super::bounds::Bounds;
-use super::geometry::centres;
 use super::key::{KeyArg, key_type, write_keys};
 use super::point::PointArg;
 use crate::curve::{Curve, Kernel, Shape};
 use crate::host::{Bind, Plan, Registry, Result, Signature, TypeId};
+use crate::sql::geometry::centres;
 use crate::{bail, with_word};
 
 pub fn register(registry: &Registry, curve: Curve) -> Result<()> {

@@ -1,10 +1,10 @@
 //! `*_ranges`: the key ranges that cover a box of plain keys.
 
-use super::coordinate::Coordinate;
-use super::point::{PointArg, check_field_order};
-use super::range_lists::{inverted, not_a_number, ranges_type, with_budget, write_ranges};
+use super::lists::{inverted, not_a_number, ranges_type, with_budget, write_ranges};
 use crate::curve::{Curve, MAX_DIMS, Storage, Word};
 use crate::host::{Bind, Column, Plan, Registry, Result, Signature, TypeId};
+use crate::sql::keys::coordinate::Coordinate;
+use crate::sql::keys::point::{PointArg, check_field_order};
 use crate::{bail, with_word};
 
 pub fn register(registry: &Registry, curve: Curve) -> Result<()> {

@@ -1,0 +1,13 @@
+//! The functions that cover a region with ranges of keys.
+
+mod grid;
+pub mod lists;
+mod plain;
+
+use crate::curve::Curve;
+use crate::host::{Registry, Result};
+
+pub fn register(registry: &Registry, curve: Curve) -> Result<()> {
+    plain::register(registry, curve)?;
+    grid::register(registry, curve)
+}

@@ -1,0 +1,25 @@
+"""Keys, ranges and the boxes of geometries."""
+
+POINT = "'POINT (1 2)'::GEOMETRY"
+GRID = ["[0, 0]", "[4, 4]", "8"]
+
+CURVE_CALLS = [
+    ("encode", ["[1, 2]::UTINYINT[2]"]),
+    ("encode", ["1", "2"]),
+    ("decode", ["22", "'UTINYINT[2]'"]),
+    ("decode", ["22::UINTEGER", "2", "false", "true"]),
+    ("encode_bounded", ["[1, 2]", *GRID]),
+    ("encode_bounded", [POINT, "{xmin: 0, ymin: 0, xmax: 4, ymax: 4}", "8"]),
+    ("decode_bounded", ["22", *GRID]),
+    ("encode_latlon", ["1", "2", "8"]),
+    ("decode_latlon", ["22", "8"]),
+    ("ranges", ["[1, 1]::UTINYINT[2]", "[2, 3]::UTINYINT[2]", "4"]),
+    ("ranges_bounded", ["[1, 1]", "[2, 3]", *GRID, "4"]),
+    ("ranges_latlon", ["1", "1", "2", "3", "8", "4"]),
+]
+
+CALLS = [
+    *((f"{curve}_{name}", arguments) for curve in ("hilbert", "morton") for name, arguments in CURVE_CALLS),
+    ("lindel_bbox", [POINT]),
+    ("lindel_extent", [POINT]),
+]
