@@ -9,7 +9,7 @@ import model_reference
 from model_reference import float_to_word
 
 # Fitted by release 0.1.0 on the even rows of ROWS from 1000 to 5000. Never write it again.
-FROZEN = (Path(__file__).parent / "data" / "version-1.model").read_bytes()
+FROZEN = (Path(__file__).parent / "data" / "format-1" / "four-kinds.model").read_bytes()
 ROWS = """
 CREATE TABLE t AS SELECT i,
     TIMESTAMP '2024-01-01' + to_seconds(i * i) AS placed,
