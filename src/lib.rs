@@ -10,6 +10,7 @@ mod fuzzing;
 mod geometry;
 mod hex;
 mod host;
+mod pruning;
 mod report;
 mod sql;
 

@@ -5,8 +5,8 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::model::{MAX_MODEL_BYTES, Model};
 use super::scale::Scale;
-use super::values::{AxisType, Data, Kind};
 use crate::curve::MAX_DIMS;
+use crate::pruning::{AxisType, Data, Kind};
 
 const _: () = assert!(cfg!(target_endian = "little"), "numbers are copied as they lie in memory, as DuckDB's are");
 
@@ -32,7 +32,7 @@ impl Model {
         bytes.extend((self.sample[0].len() as u32).to_le_bytes());
         for Scale { of, knots, positions, null_position, .. } in &self.scales {
             write_text(&mut bytes, of.name.as_bytes());
-            bytes.extend([of.kind as u8, of.is_label.into()]);
+            bytes.extend([of.kind as u8, of.is_categorical.into()]);
             bytes.extend(bytes_of(&[*null_position, positions.len() as u32]));
             bytes.extend(cast_slice(positions));
             match knots {
@@ -73,9 +73,9 @@ fn write_text(bytes: &mut Vec<u8>, text: &[u8]) {
 
 fn read_scale(reader: &mut Reader) -> Result<Scale, FormatError> {
     let name = String::from_utf8_lossy(reader.text()?).into_owned();
-    let [kind, is_label] = reader.number::<[u8; 2]>()?;
+    let [kind, is_categorical] = reader.number::<[u8; 2]>()?;
     let kind = [Kind::Integer, Kind::Float, Kind::Wide, Kind::Text].into_iter().find(|&known| known as u8 == kind);
-    let (Some(kind), 0..=1) = (kind, is_label) else { return Err(Damaged("an axis is of no known kind")) };
+    let (Some(kind), 0..=1) = (kind, is_categorical) else { return Err(Damaged("an axis is of no known kind")) };
     let (null_position, count) = (reader.number()?, reader.number::<u32>()? as usize);
     let positions = reader.numbers(count)?;
     let knots = match kind {
@@ -84,7 +84,7 @@ fn read_scale(reader: &mut Reader) -> Result<Scale, FormatError> {
         Kind::Wide => Data::Wide(reader.numbers(count)?),
         Kind::Text => Data::Text((0..count).map(|_| Ok(reader.text()?.to_vec().into())).collect::<Result<_, _>>()?),
     };
-    Scale::new(AxisType { name, kind, is_label: is_label == 1 }, knots, positions, null_position)
+    Scale::new(AxisType { name, kind, is_categorical: is_categorical == 1 }, knots, positions, null_position)
         .ok_or(Damaged("the knots of an axis do not ascend"))
 }
 

@@ -20,7 +20,7 @@ pub type Reading = [i32; 2];
 pub struct Gauge {
     /// For each coarse position; both parts ascend.
     pub readings: Vec<Reading>,
-    pub is_label: bool,
+    pub is_categorical: bool,
     /// The coarse positions of the lowest and the highest thousandth of the values, where those lie far out, and then
     /// of the NaN and NULL beyond a high tail.
     pub tails: [Range<usize>; 3],
@@ -39,7 +39,7 @@ impl Gauge {
         let rank = |ends: &[u32]| [(f64::from(ends[0] + ends[1]) * per_row) as i32; 2];
         let readings: Vec<Reading> = below.windows(2).map(rank).collect();
         let offsets = scale.knot_offsets();
-        let mut gauge = Self { readings, is_label: offsets.is_none(), tails: Default::default() };
+        let mut gauge = Self { readings, is_categorical: offsets.is_none(), tails: Default::default() };
         if let Some(offsets) = &offsets {
             gauge.read_values(&cell_offsets(&scale.positions, offsets), &below);
         }

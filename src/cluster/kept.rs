@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::values::{Data, Kind, Values, with_vector};
+use crate::pruning::{Data, Kind, Values, with_vector};
 
 /// Parquet statistics hold no more of a string, so ordering by more could skip nothing.
 const MAX_TEXT_BYTES: usize = 256;

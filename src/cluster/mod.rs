@@ -18,11 +18,10 @@ mod survey;
 mod tests;
 mod tiles;
 mod tree;
-mod values;
 
+pub use crate::pruning::{AxisType, Data, Float, Kind, Values};
 pub use format::checksum_of;
 pub use layout::{GroupSize, Layout, Planner};
 pub use model::{MAX_COLUMNS, Model};
 pub use sample::{Lottery, Sample};
 pub use tiles::{MAX_TILES, TileCount, Tiles};
-pub use values::{AxisType, Data, Float, Kind, Values};

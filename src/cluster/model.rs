@@ -2,8 +2,8 @@
 
 use super::sample::Sample;
 use super::scale::{Allowance, Scale};
-use super::values::{AxisType, Kind, Values};
 use crate::curve::{Curve, Kernel, Shape};
+use crate::pruning::{AxisType, Kind, Values};
 
 pub const MAX_COLUMNS: usize = 8;
 pub const MAX_MODEL_BYTES: usize = 1_000_000;
@@ -40,9 +40,9 @@ impl Model {
         let axes = sample.axes();
         let rows = axes[0].nulls.len();
         let bytes = (MAX_MODEL_BYTES - FRAME_BYTES) / axes.len() - rows * size_of::<u16>();
-        let has_labels = types.iter().any(|of| of.is_label);
+        let has_labels = types.iter().any(|of| of.is_categorical);
         let learn = |(of, values): (&AxisType, &Values)| {
-            let length = if has_labels && !of.is_label { LENGTH_BESIDE_LABELS } else { 1.0 };
+            let length = if has_labels && !of.is_categorical { LENGTH_BESIDE_LABELS } else { 1.0 };
             let detail =
                 if of.kind == Kind::Text { (LONE_TEXT_DETAIL / axes.len().pow(2) as f64).max(1.0) } else { 1.0 };
             Scale::learn(of.clone(), values, Allowance { length, bytes, detail })

@@ -6,7 +6,7 @@ use bytemuck::cast_slice;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::kept::{Kept, retain};
-use super::values::{AxisType, Data, Values};
+use crate::pruning::{AxisType, Data, Values};
 
 const MAX_ROWS: usize = 1 << 16;
 /// Leaves a fifth of a model to its scales.

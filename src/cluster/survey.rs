@@ -39,7 +39,7 @@ struct Axis {
     /// Ascending.
     cells: Vec<u16>,
     lines: [Line; 2],
-    is_label: bool,
+    is_categorical: bool,
     /// The rows in each of the gauge's tails.
     tails: [usize; 3],
 }
@@ -90,17 +90,18 @@ impl Survey {
             let line = |by: usize| cells.iter().map(|&cell| gauge.readings[usize::from(cell)][by].into()).collect();
             let below = |end: usize| cells.partition_point(|&cell| usize::from(cell) < end);
             let tails = gauge.tails.each_ref().map(|tail| below(tail.end) - below(tail.start));
-            Axis { lines: [0, 1].map(line).map(Line::new), cells, tails, is_label: gauge.is_label }
+            Axis { lines: [0, 1].map(line).map(Line::new), cells, tails, is_categorical: gauge.is_categorical }
         };
         let axes: Vec<Axis> = gauges.iter().zip(columns).map(axis).collect();
 
         // What a filter's equalities leave out, its ranges need not.
         let mut share = FILTER_SHARE / parts as f64;
-        for Axis { cells, .. } in axes.iter().filter(|axis| axis.is_label) {
+        for Axis { cells, .. } in axes.iter().filter(|axis| axis.is_categorical) {
             let equal_pairs: u64 = cells.chunk_by(u16::eq).map(|run| (run.len() as u64).pow(2)).sum();
             share *= (cells.len() as u64).pow(2) as f64 / equal_pairs as f64;
         }
-        let widths = |by: usize| axes.iter().filter(|axis| !axis.is_label).map(|axis| axis.lines[by].width).collect();
+        let widths =
+            |by: usize| axes.iter().filter(|axis| !axis.is_categorical).map(|axis| axis.lines[by].width).collect();
         let reach = [0, 1].map(|by| cube_side(widths(by), share));
         let widest = axes.iter().map(|axis| axis.lines[BY_RANK].width).max().unwrap_or(0);
         Self { axes, reach, widest, parts }
@@ -144,8 +145,8 @@ impl Survey {
 
     /// The price of a cut before the sorted row `at`, which is not the first, for the progress that it makes.
     pub fn price(&self, axis: usize, at: usize) -> f64 {
-        let Axis { cells, lines, is_label, .. } = &self.axes[axis];
-        let straddling = if !is_label {
+        let Axis { cells, lines, is_categorical, .. } = &self.axes[axis];
+        let straddling = if !is_categorical {
             lines[0].crowd(at, self.reach[0]) + lines[1].crowd(at, self.reach[1])
         } else if cells[at - 1] == cells[at] {
             // Near the edge of a run, the few rows that are cut off end up together.

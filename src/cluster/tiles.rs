@@ -4,7 +4,7 @@ use super::gauge::Gauge;
 use super::model::Model;
 use super::survey::Survey;
 use super::tree::{Link, descend};
-use super::values::Values;
+use crate::pruning::Values;
 
 /// Leaves each tile enough sampled rows for chance not to double it.
 pub const MAX_TILES: usize = 1024;

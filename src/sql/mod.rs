@@ -7,6 +7,7 @@ mod layout;
 mod names;
 mod ranges;
 mod report;
+mod values;
 
 use crate::curve::Curve;
 use crate::host::{Registry, Result};

@@ -44,7 +44,8 @@ impl Scale {
             values.iter().zip(nulls).filter(|(_, null)| !**null).map(|(value, _)| value.clone()).collect()
         }
         let nulls = sample.nulls.iter().filter(|&&null| null).count();
-        let learner = Learner { is_label: of.is_label, rows: sample.nulls.len(), nulls, nans: 0, allowance };
+        let learner =
+            Learner { is_categorical: of.is_categorical, rows: sample.nulls.len(), nulls, nans: 0, allowance };
         match &sample.data {
             Data::Integer(values) => {
                 learner.numbers(present(values, &sample.nulls)).finish(of, Data::Integer, allowance)
@@ -83,7 +84,7 @@ impl<T> Draft<T> {
 
 #[derive(Clone, Copy)]
 struct Learner {
-    is_label: bool,
+    is_categorical: bool,
     rows: usize,
     nulls: usize,
     nans: usize,
@@ -92,7 +93,7 @@ struct Learner {
 
 impl Learner {
     fn numbers<N: Number>(self, values: Vec<N>) -> Draft<N> {
-        let gap = |low: &N, high: &N| if self.is_label { 1.0 } else { high.distance_from(*low) };
+        let gap = |low: &N, high: &N| if self.is_categorical { 1.0 } else { high.distance_from(*low) };
         self.draft(values, N::zero(), gap, number::tails, |_| size_of::<N>())
     }
 

@@ -8,8 +8,8 @@ mod window;
 
 use std::borrow::Cow;
 
-use super::values::{AxisType, Data, Values};
 use crate::curve::InstructionSet;
+use crate::pruning::{AxisType, Data, Values};
 use crate::vectorised;
 pub use learn::Allowance;
 use number::Number;
@@ -101,9 +101,9 @@ impl Scale {
             Some(knots.iter().map(offset).collect())
         }
         match &self.knots {
-            Data::Integer(knots) if !self.of.is_label => offsets(knots),
-            Data::Float(knots) if !self.of.is_label => offsets(knots),
-            Data::Wide(knots) if !self.of.is_label => offsets(knots),
+            Data::Integer(knots) if !self.of.is_categorical => offsets(knots),
+            Data::Float(knots) if !self.of.is_categorical => offsets(knots),
+            Data::Wide(knots) if !self.of.is_categorical => offsets(knots),
             _ => None,
         }
     }

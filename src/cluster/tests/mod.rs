@@ -47,7 +47,7 @@ fn integers(values: impl Iterator<Item = u64>) -> Values<'static> {
 }
 
 fn types_of(axes: &[Values]) -> Vec<AxisType> {
-    let of = |kind| AxisType { name: format!("{kind:?}"), kind, is_label: kind == Kind::Text };
+    let of = |kind| AxisType { name: format!("{kind:?}"), kind, is_categorical: kind == Kind::Text };
     let kind = |values: &Values| match values.data {
         Data::Integer(_) => Kind::Integer,
         Data::Float(_) => Kind::Float,

@@ -3,10 +3,10 @@
 //! Its query is written before the source is known, so a function inside the query looks each name up when DuckDB binds
 //! it. Only the type of a call on a row is a constant, so the answer is the one label of an ENUM.
 
-use super::axes::axis_type;
 use crate::bail;
 use crate::host::{Bind, Plan, Result, Type, TypeId};
 use crate::sql::names::quote_literal;
+use crate::sql::values::axis_type;
 
 /// The value of a column. `bbox.xmin` is the column of that very name if there is one, and otherwise a field of `bbox`.
 pub fn value(name: &str) -> String {

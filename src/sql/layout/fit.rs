@@ -2,9 +2,10 @@
 
 use std::sync::Mutex;
 
-use super::axes::{Axes, axis_type};
+use super::axes::Axes;
 use crate::cluster::{AxisType, Lottery, Model, Sample};
 use crate::host::{Aggregate, Batch, Bind, Output, Registry, Result, Signature, States, Type, TypeId};
+use crate::sql::values::axis_type;
 
 pub fn register(registry: &Registry) -> Result<()> {
     let signature = Signature::new(

@@ -1,10 +1,10 @@
-//! The values of one axis, in a form that sorts as they do.
+//! SQL values of any type, in a form that sorts as they do: a column at a time, or one alone.
 
 use std::borrow::Cow;
 
 pub use crate::curve::Float;
 
-/// The discriminant is stored in models.
+/// How the values of an axis are held. The discriminant is stored in models.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Integer = 0,
@@ -13,15 +13,29 @@ pub enum Kind {
     Text = 3,
 }
 
+/// What lindel knows of the SQL type of an axis.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct AxisType {
     /// Types that give equal values equal bits share a name.
     pub name: String,
     pub kind: Kind,
-    /// Labels are filtered by equality, and the distance between two of them means nothing.
-    pub is_label: bool,
+    /// Categorical values are filtered by equality, and the distance between two of them means nothing.
+    pub is_categorical: bool,
 }
 
+/// One value that is not NULL. Only values of one SQL type are ever compared.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Ordinal {
+    /// Anything stored as an integer of up to 64 bits, with its sign bit flipped if it has one.
+    Integer(u64),
+    /// NaN is the greatest, as in SQL.
+    Float(Float),
+    /// As `Integer`, with 128 bits.
+    Wide(u128),
+    Text(Box<[u8]>),
+}
+
+/// The same forms as [`Ordinal`], for many rows.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Data<'a> {
     Integer(Vec<u64>),
@@ -41,7 +55,7 @@ macro_rules! with_vector {
         }
     };
 }
-pub(super) use with_vector;
+pub(crate) use with_vector;
 
 impl Data<'_> {
     fn empty(kind: Kind) -> Self {
@@ -54,10 +68,11 @@ impl Data<'_> {
     }
 }
 
+/// The values of one axis for a batch of rows.
 #[derive(Clone, Debug)]
 pub struct Values<'a> {
-    pub(super) data: Data<'a>,
-    pub(super) nulls: Vec<bool>,
+    pub data: Data<'a>,
+    pub nulls: Vec<bool>,
 }
 
 impl<'a> Values<'a> {
@@ -73,12 +88,29 @@ impl<'a> Values<'a> {
         Self { data, nulls }
     }
 
+    /// `len` rows of NULL.
     pub fn all_null(kind: Kind, len: usize) -> Self {
         let mut data = Data::empty(kind);
         with_vector!(&mut data, values => values.resize_with(len, Default::default));
         Self { data, nulls: vec![true; len] }
     }
 
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        self.nulls.len()
+    }
+
+    /// One row; `None` for NULL.
+    pub fn get(&self, row: usize) -> Option<Ordinal> {
+        (!self.nulls[row]).then(|| match &self.data {
+            Data::Integer(values) => Ordinal::Integer(values[row]),
+            Data::Float(values) => Ordinal::Float(values[row]),
+            Data::Wide(values) => Ordinal::Wide(values[row]),
+            Data::Text(values) => Ordinal::Text(values[row].as_ref().into()),
+        })
+    }
+
+    /// These rows, in this order.
     pub fn pick(&self, rows: &[usize]) -> Values<'_> {
         fn pick<T: Clone>(values: &[T], rows: &[usize]) -> Vec<T> {
             rows.iter().map(|&row| values[row].clone()).collect()
