@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::ptr::null_mut;
 
 use super::ffi::sys::{self, DUCKDB_V2_FUNCTION_PROPERTY_KEY as Key, DUCKDB_V2_FUNCTION_PROPERTY_VALUE as Setting};
@@ -36,10 +37,13 @@ impl<S> States<'_, S> {
         unsafe { &mut *self.pointers[row] }
     }
 
-    /// The state of all rows, if they share one, as they do without GROUP BY.
-    pub fn shared(&mut self) -> Option<&mut S> {
-        let first = *self.pointers.first()?;
-        self.pointers.iter().fold(true, |same, &pointer| same & (pointer == first)).then(|| self.of_row(0))
+    /// The state and the rows of each run of rows that share one. Without GROUP BY, the batch is one run.
+    pub fn for_each_run(&mut self, mut visit: impl FnMut(&mut S, Range<usize>) -> Result<()>) -> Result<()> {
+        let (pointers, mut start) = (self.pointers, 0);
+        pointers.chunk_by(|a, b| a == b).try_for_each(|run| {
+            start += run.len();
+            visit(self.of_row(start - 1), start - run.len()..start)
+        })
     }
 }
 

@@ -12,11 +12,18 @@ pub struct Error {
     pub(super) message: String,
     /// Set when DuckDB raised the error.
     pub(super) code: Option<Code>,
+    /// Set when an internal function fails on behalf of the one that the user called.
+    pub(super) caller: Option<String>,
 }
 
 impl Error {
     pub fn new(message: impl Display) -> Self {
-        Self { message: message.to_string(), code: None }
+        Self { message: message.to_string(), code: None, caller: None }
+    }
+
+    /// Names this function in the message, instead of the one whose callback reports it.
+    pub fn in_caller(self, name: &str) -> Self {
+        Self { caller: Some(name.into()), ..self }
     }
 
     /// Makes DuckDB bind the call again once a prepared statement has its parameters.

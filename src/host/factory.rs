@@ -10,6 +10,7 @@ use super::{Result, Type, TypeId, Value};
 #[derive(Clone, Copy)]
 pub struct Factory<'a> {
     pub(super) handle: sys::duckdb_v2_factory_handle,
+    pub(super) context: sys::duckdb_v2_context_handle,
     callback: PhantomData<&'a ()>,
 }
 
@@ -18,7 +19,7 @@ impl Factory<'_> {
     /// The factory must not outlive the callback that was given `context`.
     pub(super) unsafe fn of_context(context: sys::duckdb_v2_context_handle) -> Result<Self> {
         // SAFETY: promised by the caller.
-        Ok(Self { handle: unsafe { get!(duckdb_v2_context_get_factory(context)) }?, callback: PhantomData })
+        Ok(Self { handle: unsafe { get!(duckdb_v2_context_get_factory(context)) }?, context, callback: PhantomData })
     }
 
     fn build(self, id: TypeId, names: &[sys::duckdb_v2_str], parameters: &[Value]) -> Result<Type> {

@@ -39,7 +39,7 @@ pub unsafe fn check(code: Code, mut error: sys::duckdb_v2_error_info_handle) -> 
         sys::duckdb_v2_error_info_get_raw_text(error, &mut text);
         let message = String::from_utf8_lossy(borrow_bytes(text)).into_owned();
         sys::duckdb_v2_error_info_destroy(&mut error);
-        Err(Error { message, code: Some(code) })
+        Err(Error { message, code: Some(code), caller: None })
     }
 }
 
@@ -147,7 +147,7 @@ pub unsafe fn guard_named(slot: ErrorSlot, stage: Stage, name: &str, work: impl 
         (_, Stage::Running) => Code::DUCKDB_V2_ERROR_INPUT_INVALID,
     };
     // The function behind a macro has the macro's name after two underscores.
-    let name = name.trim_start_matches('_');
+    let name = error.caller.as_deref().unwrap_or(name.trim_start_matches('_'));
     // SAFETY: the slot holds a live handle for the whole callback, and DuckDB copies the text.
     unsafe {
         sys::duckdb_v2_error_info_set_code(*slot, code);

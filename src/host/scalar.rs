@@ -45,12 +45,13 @@ impl Registry<'_> {
     }
 
     pub(super) fn shared_scalar(&self, signature: &Signature, binder: Binder) -> Result<()> {
+        let stability = match signature.is_volatile {
+            true => Setting::DUCKDB_V2_FUNCTION_PROPERTY_STABILITY_VOLATILE,
+            // With plain consistency DuckDB accepts an index on the expression, and then fails to maintain it.
+            false => Setting::DUCKDB_V2_FUNCTION_PROPERTY_STABILITY_CONSISTENT_WITHIN_QUERY,
+        };
         let properties = [
-            // Otherwise DuckDB accepts an index on the expression, and then fails to maintain it.
-            (
-                Key::DUCKDB_V2_FUNCTION_PROPERTY_STABILITY,
-                Setting::DUCKDB_V2_FUNCTION_PROPERTY_STABILITY_CONSISTENT_WITHIN_QUERY,
-            ),
+            (Key::DUCKDB_V2_FUNCTION_PROPERTY_STABILITY, stability),
             // Otherwise a NULL literal skips binding, and the result has no type.
             (
                 Key::DUCKDB_V2_FUNCTION_PROPERTY_NULL_HANDLING,

@@ -11,6 +11,7 @@ pub struct Signature {
     example: String,
     parameters: Vec<(&'static str, TypeId, Presence)>,
     result: TypeId,
+    pub(super) is_volatile: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -25,7 +26,7 @@ impl Signature {
     /// Registering a name again adds an overload.
     pub fn new(name: impl Into<String>, description: impl Into<String>, example: impl Into<String>) -> Self {
         let (name, description, example) = (name.into(), description.into(), example.into());
-        Self { name, description, example, parameters: Vec::new(), result: TypeId::Any }
+        Self { name, description, example, parameters: Vec::new(), result: TypeId::Any, is_volatile: false }
     }
 
     fn with(mut self, name: &'static str, id: TypeId, presence: Presence) -> Self {
@@ -65,6 +66,11 @@ impl Signature {
     /// For a scalar or aggregate whose result has one plain type. It documents that, and the call binds only once.
     pub fn returns(self, result: TypeId) -> Self {
         Self { result, ..self }
+    }
+
+    /// For a scalar that has state or side effects. DuckDB then calls it for every row, even with constant arguments.
+    pub fn volatile(self) -> Self {
+        Self { is_volatile: true, ..self }
     }
 
     pub(super) fn has_fixed_result(&self) -> bool {

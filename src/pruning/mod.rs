@@ -20,11 +20,20 @@
 
 #![allow(dead_code, unused_imports)]
 
+mod default_workload;
 mod filter;
+mod names;
+mod probes;
+mod ranks;
 mod statistics;
 mod values;
+mod workload;
 
 pub use filter::{Filter, Range, Term};
+pub use names::{may_name, resolve, unquoted_steps};
+pub use probes::{Interval, NAN, NULL, Position, Probes, UNFILTERED};
+pub use ranks::{Ranks, sort_with_ties};
 pub use statistics::{Extent, Span, Statistics};
 pub(crate) use values::with_vector;
 pub use values::{AxisType, Data, Float, Kind, Ordinal, Values};
+pub use workload::{Axis, MAX_AXES, Part, Workload};

@@ -1,5 +1,7 @@
 """Models and clustering."""
 
+import json
+
 from conftest import BUILD
 from tools.extension import connect
 
@@ -10,14 +12,28 @@ def computed_blob(call):
 
 
 MODEL = computed_blob("lindel_fit('a')")
-PLANNING = [MODEL, "7::UBIGINT", "1", "2048"]
+ROW, PARTITION = "{x: 1}", "0::UBIGINT"
+ASKED = ["'lindel_cluster'", "['x']", "NULL", "NULL"]
+[(REQUEST,)] = connect(BUILD).execute(f"SELECT __lindel_request({', '.join(ASKED)}).request").fetchall()
+REQUEST = f"'{REQUEST}'"
+PROFILE = computed_blob(f"__lindel_sample({REQUEST}, {ROW}).profile")
+PLANNING = [PROFILE, PARTITION, "2048", "NULL"]
+LAYOUT = computed_blob(f"__lindel_plan({', '.join(PLANNING)}, {ROW})")
 
 CALLS = [
     ("lindel_fit", ["1", "'a'"]),
     ("lindel_key", [MODEL, "'b'"]),
     ("lindel_tile", [MODEL, "4", "'b'"]),
     *((name, ["'points'", "['x', 'y']", "2048"]) for name in ("lindel_cluster", "__lindel_cluster")),
-    ("__lindel_cluster", ["{x: 1}", "'x'"]),
-    ("__lindel_plan", PLANNING),
-    ("__lindel_place", [computed_blob(f"__lindel_plan({', '.join(PLANNING)})"), "7::UBIGINT"]),
+    ("__lindel_request", ASKED),
+    ("__lindel_wants", [f"'{json.dumps(['x'])}'", "'x'"]),
+    ("__lindel_check", [REQUEST, ROW]),
+    ("__lindel_sample", [REQUEST, ROW]),
+    ("__lindel_plan", [*PLANNING, ROW]),
+    ("__lindel_point", [PROFILE, ROW]),
+    ("__lindel_plan_sorted", [*PLANNING, "7::UBIGINT", "7::UBIGINT", "'abcd'::BLOB", "1"]),
+    ("__lindel_verify", ["'lindel_cluster'", PROFILE, LAYOUT]),
+    ("__lindel_place", [LAYOUT, PARTITION, ROW]),
+    ("__lindel_file", [LAYOUT, "7::UINTEGER"]),
+    ("__lindel_workload", [LAYOUT]),
 ]

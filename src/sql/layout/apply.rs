@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 
 use super::axes::Axes;
-use super::blobs::{Blobs, Rows};
+use super::blobs::{Models, Rows};
 use crate::bail;
-use crate::cluster::{MAX_TILES, Model, TileCount, Tiles, Values};
 use crate::host::{Batch, Bind, Column, Plan, Registry, Result, Signature, TypeId};
+use crate::model::{MAX_TILES, Model, TileCount, Tiles, check_types, positions};
+use crate::pruning::Values;
 
 pub fn register(registry: &Registry) -> Result<()> {
     let example = |call: &str| {
@@ -42,18 +43,28 @@ struct Checked {
 #[derive(Clone)]
 struct Arguments {
     axes: Axes,
-    models: Blobs<Checked>,
+    first_column: usize,
+    models: Models<Checked>,
 }
 
 impl Arguments {
     fn bind(bind: &Bind, first_column: usize) -> Result<Self> {
-        Ok(Self { axes: Axes::bind(bind, first_column)?, models: Blobs::new(bind.try_constant(0)?.is_some()) })
+        let constant = bind.try_constant(0)?;
+        if constant.as_ref().is_some_and(|model| model.is_null()) {
+            bail!("the model is NULL, as a variable is that was never set; pass the result of lindel_fit");
+        }
+        let (axes, models) = (Axes::of_arguments(bind, first_column)?, Models::new(constant.is_some()));
+        Ok(Self { axes, first_column, models })
+    }
+
+    fn read<'a>(&self, batch: &'a Batch) -> Result<Vec<Values<'a>>> {
+        self.axes.read_arguments(batch, self.first_column)
     }
 
     fn models(&self, batch: &Batch) -> Result<Vec<(Arc<Checked>, Rows)>> {
-        self.models.group(batch, &batch.arg(0)?, |bytes| {
+        self.models.group(&batch.arg(0)?, |bytes| {
             let model = Model::from_bytes(bytes)?;
-            model.check(&self.axes.types)?;
+            check_types(&model.scales, &self.axes.types)?;
             Ok(Checked { model, tiles: Mutex::default() })
         })
     }
@@ -71,11 +82,10 @@ impl Arguments {
             return slots.copy_from_slice(&compute(axes));
         }
         let rows = rows.clone().unwrap_or_else(|| (0..slots.len()).collect());
-        let picked =
-            axes.iter().zip(&self.axes.types).zip(model.types()).map(|((values, given), fitted)| match given {
-                Some(_) => values.pick(&rows),
-                None => Values::all_null(fitted.kind, rows.len()),
-            });
+        let picked = axes.iter().zip(&self.axes.types).zip(&model.scales).map(|((values, given), scale)| match given {
+            Some(_) => values.pick(&rows),
+            None => Values::all_null(scale.axis_type.kind, rows.len()),
+        });
         rows.iter().zip(compute(&picked.collect::<Vec<_>>())).for_each(|(&row, result)| slots[row] = result);
     }
 }
@@ -83,7 +93,7 @@ impl Arguments {
 fn plan_key(bind: &Bind) -> Result<Plan> {
     let arguments = Arguments::bind(bind, 1)?;
     Ok(Plan::new(bind.factory.plain(TypeId::UBigInt)?, move |batch, output| {
-        let (axes, slots) = (arguments.axes.read(batch)?, output.values()?);
+        let (axes, slots) = (arguments.read(batch)?, output.values()?);
         for (checked, rows) in arguments.models(batch)? {
             arguments.fill(&checked.model, &axes, &rows, slots, |axes| checked.model.keys(axes));
         }
@@ -97,14 +107,13 @@ fn plan_tile(bind: &Bind) -> Result<Plan> {
     }
     let (arguments, bigint) = (Arguments::bind(bind, 2)?, bind.factory.plain(TypeId::BigInt)?);
     Ok(Plan::new(bind.factory.plain(TypeId::Integer)?, move |batch, output| {
-        let (axes, slots) = (arguments.axes.read(batch)?, output.values()?);
+        let (axes, slots) = (arguments.read(batch)?, output.values()?);
         let counts = batch.arg(1)?.cast(&bigint)?;
         for (checked, rows) in arguments.models(batch)? {
             for (count, rows) in by_count(batch, &counts, rows)? {
                 let (model, count) = (&checked.model, TileCount::new(count.into())?);
-                let tiles =
-                    checked.tiles.lock()?.entry(count).or_insert_with(|| Tiles::new(model, count).into()).clone();
-                arguments.fill(model, &axes, &rows, slots, |axes| tiles.of_rows(model, axes));
+                let tiles = checked.tiles.lock()?.entry(count).or_insert_with(|| model.tiles(count).into()).clone();
+                arguments.fill(model, &axes, &rows, slots, |axes| tiles.of_rows(&positions(&model.scales, axes)));
             }
         }
         Ok(())

@@ -1,47 +1,143 @@
-//! The columns that a model is fitted on or applied to, read as axes.
+//! The columns that rows are clustered by, read as axes.
 
 use crate::bail;
-use crate::cluster::{AxisType, Data, Float, Kind, MAX_COLUMNS, Values};
 use crate::host::{Batch, Bind, Column, Result, Type, TypeId};
+use crate::model::MAX_COLUMNS;
+use crate::pruning::{AxisType, Data, Float, Kind, Part, Values};
 use crate::sql::geometry::centres;
+use crate::sql::keys::bounds::extent_fields;
 use crate::sql::values::{axis_type, convert, read_values};
 
+/// Reads axes from some columns, or from fields within them.
 #[derive(Clone)]
 pub struct Axes {
-    first_argument: usize,
-    columns: Vec<Type>,
-    /// A geometry has two. An untyped NULL has one, of no type.
+    sources: Vec<Source>,
+    /// An untyped NULL has no type.
     pub types: Vec<Option<AxisType>>,
 }
 
-impl Axes {
-    /// The arguments from `first_argument` on.
-    pub fn bind(bind: &Bind, first_argument: usize) -> Result<Self> {
-        let columns = bind.types[first_argument..].to_vec();
-        check_column_count(columns.len())?;
-        let mut types = Vec::new();
-        for of in &columns {
-            let axis = (of.id() != TypeId::Null).then(|| axis_type(of)).transpose()?;
-            types.extend(std::iter::repeat_n(axis, if of.id() == TypeId::Geometry { 2 } else { 1 }));
+#[derive(Clone)]
+struct Source {
+    /// The index of the column, and then of each field below it.
+    path: Vec<usize>,
+    shape: Shape,
+    part: Part,
+}
+
+/// How a column gives its axes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shape {
+    Value,
+    /// Two axes: the centre of its box.
+    Geometry,
+    /// The same for a struct, with the fields that hold its least and greatest x and y. Those of a point are the same.
+    Box([[usize; 2]; 2]),
+}
+
+impl Shape {
+    /// Refuses a type that has no order to cluster by.
+    pub fn of(logical_type: &Type) -> Result<Self> {
+        match logical_type.id() {
+            TypeId::Null => Ok(Self::Value),
+            TypeId::Geometry => Ok(Self::Geometry),
+            TypeId::Struct if let Some(fields) = box_fields(logical_type)? => Ok(Self::Box(fields)),
+            _ => axis_type(logical_type).map(|_| Self::Value),
         }
-        Ok(Self { first_argument, columns, types })
     }
 
-    /// An untyped NULL comes as an integer.
-    pub fn read<'a>(&self, batch: &'a Batch) -> Result<Vec<Values<'a>>> {
+    /// The axes that a column of this shape gives.
+    pub fn parts(self) -> &'static [Part] {
+        if self == Self::Value { &[Part::Value] } else { &[Part::X, Part::Y] }
+    }
+}
+
+/// The fields of GeoParquet's box or of GeoArrow's point, if the struct is one of those.
+fn box_fields(logical_type: &Type) -> Result<Option<[[usize; 2]; 2]>> {
+    let fields = logical_type.fields()?;
+    let find = |wanted: &str| fields.iter().position(|(name, _)| name.eq_ignore_ascii_case(wanted));
+    let of_box =
+        extent_fields(logical_type).ok().flatten().map(|[xmin, ymin, xmax, ymax]| [[xmin, xmax], [ymin, ymax]]);
+    let found = of_box.or_else(|| Some([[find("x")?; 2], [find("y")?; 2]]));
+    Ok(found.filter(|found| found.as_flattened().iter().all(|&field| fields[field].1.id().is_numeric())))
+}
+
+impl Axes {
+    /// The arguments of a call from `first` on.
+    pub fn of_arguments(bind: &Bind, first: usize) -> Result<Self> {
+        check_column_count(bind.types.len() - first)?;
+        let mut axes = Self::new();
+        for (index, logical_type) in bind.types[first..].iter().enumerate() {
+            for &part in Shape::of(logical_type)?.parts() {
+                axes.push(vec![index], logical_type, part)?;
+            }
+        }
+        Ok(axes)
+    }
+
+    /// No axes yet.
+    pub fn new() -> Self {
+        Self { sources: Vec::new(), types: Vec::new() }
+    }
+
+    /// Adds a part of the column or field at `path`.
+    pub fn push(&mut self, path: Vec<usize>, logical_type: &Type, part: Part) -> Result<()> {
+        let shape = Shape::of(logical_type)?;
+        if !shape.parts().contains(&part) {
+            bail!("a column is {logical_type}, and was of another kind when it was clustered; name the columns again");
+        }
+        self.types.push(match shape {
+            Shape::Value if logical_type.id() == TypeId::Null => None,
+            Shape::Value => Some(axis_type(logical_type)?),
+            _ => Some(AxisType { name: "GEOMETRY".into(), kind: Kind::Float, is_categorical: false }),
+        });
+        self.sources.push(Source { path, shape, part });
+        Ok(())
+    }
+
+    /// The types to learn scales for. An untyped NULL counts as an integer.
+    pub fn fitted_types(&self) -> Vec<AxisType> {
+        let untyped = AxisType { name: "BIGINT".into(), kind: Kind::Integer, is_categorical: false };
+        self.types.iter().map(|axis_type| axis_type.as_ref().unwrap_or(&untyped).clone()).collect()
+    }
+
+    /// Reads the arguments of a call from `first` on.
+    pub fn read_arguments<'a>(&self, batch: &'a Batch, first: usize) -> Result<Vec<Values<'a>>> {
+        self.read(|index| batch.nullable_arg(first + index))
+    }
+
+    /// Reads the fields of a struct.
+    pub fn read_fields<'a>(&self, row: &Column<'a>) -> Result<Vec<Values<'a>>> {
+        let fields = row.fields()?;
+        self.read(|index| Ok(fields[index].clone()))
+    }
+
+    fn read<'a>(&self, column: impl Fn(usize) -> Result<Column<'a>>) -> Result<Vec<Values<'a>>> {
         let mut axes = Vec::new();
-        for (index, of) in self.columns.iter().enumerate() {
-            let column = batch.nullable_arg(self.first_argument + index)?;
-            match of.id() {
-                TypeId::Null => axes.push(Values::all_null(Kind::Integer, batch.len())),
-                TypeId::Geometry => axes.extend(read_centres(&column)?),
-                _ => axes.push(read_values(&column)?),
+        // Both axes of a geometry come from one reading of it.
+        for sources in self.sources.chunk_by(|a, b| a.path == b.path) {
+            let Source { path, shape, .. } = &sources[0];
+            let field = |column: Column<'a>, &index: &usize| Ok(column.fields()?.swap_remove(index));
+            let column: Result<Column> = path[1..].iter().try_fold(column(path[0])?, field);
+            let column = column?;
+            let mut parts = match *shape {
+                Shape::Value if column.sql_type().id() == TypeId::Null => {
+                    vec![Values::all_null(Kind::Integer, column.len())]
+                }
+                Shape::Value => vec![read_values(&column)?],
+                Shape::Geometry => geometry_centres(&column)?,
+                Shape::Box(fields) => box_centres(&column, fields)?,
+            };
+            if sources.iter().map(|source| &source.part).eq(shape.parts()) {
+                axes.append(&mut parts);
+            } else {
+                axes.extend(sources.iter().map(|source| parts[usize::from(source.part == Part::Y)].clone()));
             }
         }
         Ok(axes)
     }
 }
 
+/// Refuses more columns than a layout can serve.
 pub fn check_column_count(count: usize) -> Result<()> {
     if count > MAX_COLUMNS {
         bail!("{count} columns are too many to cluster by; pass the 1 to {MAX_COLUMNS} that filters use most");
@@ -49,9 +145,57 @@ pub fn check_column_count(count: usize) -> Result<()> {
     Ok(())
 }
 
+/// Refuses a BLOB column whose sampled values are geometries: their bytes start with the least significant of x.
+pub fn check_not_wkb(axis_type: &AxisType, sample: &Values) -> Result<()> {
+    let (Data::Text(blobs), "BLOB") = (&sample.data, &*axis_type.name) else { return Ok(()) };
+    let mut present = blobs.iter().zip(&sample.nulls).filter(|(_, is_null)| !**is_null).peekable();
+    if present.peek().is_some() && present.all(|(blob, _)| starts_as_wkb(blob)) {
+        bail!("a BLOB column holds WKB, whose bytes do not sort by place; make it a GEOMETRY with st_geomfromwkb");
+    }
+    Ok(())
+}
+
+/// A byte order, a kind of geometry with or without Z, M and the flags of extended WKB, and room for a point or a count.
+fn starts_as_wkb(blob: &[u8]) -> bool {
+    let (code, rest) = match *blob {
+        [0, a, b, c, d, ref rest @ ..] => (u32::from_be_bytes([a, b, c, d]), rest.len()),
+        [1, a, b, c, d, ref rest @ ..] => (u32::from_le_bytes([a, b, c, d]), rest.len()),
+        _ => return false,
+    };
+    let code = code & 0x1fff_ffff;
+    code < 4000 && matches!((code % 1000, rest), (1, 16..) | (2..=7, 4..))
+}
+
 /// The x and y of the centre of each geometry's box; NULL for an empty one.
-fn read_centres<'a>(column: &Column) -> Result<[Values<'a>; 2]> {
+fn geometry_centres<'a>(column: &Column) -> Result<Vec<Values<'a>>> {
     let mut null_rows: Vec<usize> = column.null_rows().collect();
     let axes = centres(column, |empty| null_rows.push(empty))?;
-    Ok(axes.map(|axis| Values::new(Data::Float(convert(&axis, Float::new)), null_rows.iter().copied())))
+    Ok(axes.map(|axis| Values::new(Data::Float(convert(&axis, Float::new)), null_rows.iter().copied())).into())
+}
+
+/// The same for boxes or points that are structs.
+fn box_centres<'a>(column: &Column, indices: [[usize; 2]; 2]) -> Result<Vec<Values<'a>>> {
+    let fields = column.fields()?;
+    let axis = |[least, greatest]: [usize; 2]| {
+        let (least, greatest) = (&fields[least], &fields[greatest]);
+        let middles = doubles(least)?.into_iter().zip(doubles(greatest)?).map(|(a, b)| Float::new(a.midpoint(b)));
+        Ok(Values::new(Data::Float(middles.collect()), least.null_rows().chain(greatest.null_rows())))
+    };
+    indices.into_iter().map(axis).collect()
+}
+
+/// A column of numbers as doubles. An aggregate cannot ask DuckDB to cast.
+fn doubles(column: &Column) -> Result<Vec<f64>> {
+    let logical_type = column.sql_type();
+    let scale = if logical_type.id() == TypeId::Decimal { logical_type.decimal_digits()?.1 } else { 0 };
+    let (unit, is_unsigned) =
+        (10f64.powi(scale as i32), matches!(logical_type.id(), TypeId::UBigInt | TypeId::UHugeInt));
+    Ok(match read_values(column)?.data {
+        Data::Float(values) => convert(&values, Float::get),
+        Data::Integer(words) if is_unsigned => convert(&words, |word| word as f64),
+        Data::Integer(words) => convert(&words, |word| (word ^ 1 << 63) as i64 as f64 / unit),
+        Data::Wide(words) if is_unsigned => convert(&words, |word| word as f64),
+        Data::Wide(words) => convert(&words, |word| (word ^ 1 << 127) as i128 as f64 / unit),
+        Data::Text(_) => unreachable!("the fields of a box are numbers"),
+    })
 }

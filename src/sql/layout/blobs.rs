@@ -1,81 +1,77 @@
-//! Parses each distinct BLOB of an argument once, for all threads.
+//! Parses the BLOB that an argument brings with every batch only once, for all threads.
 
-use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use crate::cluster::checksum_of;
-use crate::host::{Batch, Column, Result};
+use lru::LruCache;
+use rustc_hash::FxHashMap;
 
-/// Past this many bytes of BLOBs, the cache starts afresh.
-const MAX_BYTES: usize = 64 << 20;
+use crate::host::{Column, Result};
+use crate::model::checksum_of;
 
-pub struct Blobs<T>(Arc<Mutex<Cache<T>>>);
+/// Past this many bytes of models, those that were used longest ago are dropped. Parsed, they take about three times that.
+const MOST_MODEL_BYTES: usize = 96 << 20;
 
-struct Cache<T> {
-    by_checksum: HashMap<Option<u64>, Entry<T>>,
-    bytes: usize,
-    /// DuckDB copies a constant to a new address for each batch.
+/// The profile or layout that one step of a query hands to the next. It goes by its checksum alone: it may be large, and
+/// no user stores or alters it.
+pub struct Handed<T>(Arc<Mutex<Option<(Option<u64>, Arc<T>)>>>);
+
+/// Users' models. A model is taken from the cache only if all its bytes are the same.
+pub struct Models<T> {
+    cache: Arc<Mutex<Cache<T>>>,
+    /// The argument was a constant at bind, so there is nothing to compare.
     is_constant: bool,
 }
 
-struct Entry<T> {
-    bytes: Vec<u8>,
-    /// Where these bytes were last found. The result of a subquery stays there, and need not be compared again.
-    address: usize,
-    parsed: Arc<T>,
+struct Cache<T> {
+    by_checksum: LruCache<Option<u64>, Arc<(Vec<u8>, Arc<T>)>>,
+    bytes: usize,
 }
 
-/// The rows of a batch that share a BLOB; `None` for all of them.
+/// The rows of a batch that share a model; `None` for all of them.
 pub type Rows = Option<Vec<usize>>;
 
-impl<T> Clone for Blobs<T> {
+impl<T> Handed<T> {
+    /// Nothing parsed yet.
+    pub fn new() -> Self {
+        Self(Arc::default())
+    }
+
+    /// All threads get the same `T` for the same bytes.
+    pub fn get(&self, bytes: &[u8], parse: impl FnOnce(&[u8]) -> Result<T>) -> Result<Arc<T>> {
+        match &mut *self.0.lock()? {
+            Some((checksum, parsed)) if *checksum == checksum_of(bytes) => Ok(parsed.clone()),
+            slot => Ok(slot.insert((checksum_of(bytes), parse(bytes)?.into())).1.clone()),
+        }
+    }
+}
+
+impl<T> Clone for Handed<T> {
     fn clone(&self) -> Self {
         Self(self.0.clone())
     }
 }
 
-impl<T> Blobs<T> {
+impl<T> Models<T> {
+    /// Nothing parsed yet.
     pub fn new(is_constant: bool) -> Self {
-        Self(Arc::new(Mutex::new(Cache { by_checksum: HashMap::new(), bytes: 0, is_constant })))
+        Self { cache: Arc::new(Mutex::new(Cache { by_checksum: LruCache::unbounded(), bytes: 0 })), is_constant }
     }
 
-    pub fn get(&self, bytes: &[u8], parse: impl Fn(&[u8]) -> Result<T>) -> Result<Arc<T>> {
-        let (mut cache, address) = (self.0.lock()?, bytes.as_ptr().addr());
-        let is_constant = cache.is_constant;
-        if let Some(entry) = cache.by_checksum.get_mut(&checksum_of(bytes))
-            && (is_constant || (entry.address, entry.bytes.len()) == (address, bytes.len()) || entry.bytes == bytes)
-        {
-            entry.address = address;
-            return Ok(entry.parsed.clone());
-        }
-        let parsed = Arc::new(parse(bytes)?);
-        if cache.bytes > MAX_BYTES {
-            (cache.by_checksum, cache.bytes) = Default::default();
-        }
-        cache.bytes += bytes.len();
-        cache.by_checksum.insert(checksum_of(bytes), Entry { bytes: bytes.to_vec(), address, parsed: parsed.clone() });
-        Ok(parsed)
-    }
-
-    /// Groups the rows that are not NULL by their BLOB.
-    pub fn group(
-        &self,
-        batch: &Batch,
-        column: &Column,
-        parse: impl Fn(&[u8]) -> Result<T>,
-    ) -> Result<Vec<(Arc<T>, Rows)>> {
+    /// Groups the rows that are not NULL by their model.
+    pub fn group(&self, column: &Column, parse: impl Fn(&[u8]) -> Result<T>) -> Result<Vec<(Arc<T>, Rows)>> {
         if let Some(bytes) = column.shared_bytes() {
             return Ok(vec![(self.get(bytes, parse)?, None)]);
         }
+        // Within one batch, rows that point at the same bytes have the same model.
         let mut groups: Vec<(Arc<T>, Rows)> = Vec::new();
-        let (mut by_address, mut by_parsed) = (HashMap::new(), HashMap::new());
-        for (row, bytes) in (0..batch.len()).filter_map(|row| Some((row, column.bytes(row)?))) {
+        let (mut by_address, mut by_model) = (FxHashMap::default(), FxHashMap::default());
+        for (row, bytes) in (0..column.len()).filter_map(|row| Some((row, column.bytes(row)?))) {
             let group = match by_address.get(&std::ptr::from_ref(bytes)) {
                 Some(&group) => group,
                 None => {
-                    let parsed = self.get(bytes, &parse)?;
-                    let group = *by_parsed.entry(Arc::as_ptr(&parsed)).or_insert_with(|| {
-                        groups.push((parsed, None));
+                    let model = self.get(bytes, &parse)?;
+                    let group = *by_model.entry(Arc::as_ptr(&model)).or_insert_with(|| {
+                        groups.push((model, None));
                         groups.len() - 1
                     });
                     by_address.insert(std::ptr::from_ref(bytes), group);
@@ -85,5 +81,29 @@ impl<T> Blobs<T> {
             groups[group].1.get_or_insert_default().push(row);
         }
         Ok(groups)
+    }
+
+    /// Other threads wait neither for the comparison nor for the parsing.
+    fn get(&self, bytes: &[u8], parse: impl Fn(&[u8]) -> Result<T>) -> Result<Arc<T>> {
+        let cached = self.cache.lock()?.by_checksum.get(&checksum_of(bytes)).cloned();
+        if let Some(entry) = cached.filter(|entry| self.is_constant || entry.0 == bytes) {
+            return Ok(entry.1.clone());
+        }
+        let model = Arc::new(parse(bytes)?);
+        let (entry, mut cache) = (Arc::new((bytes.to_vec(), model.clone())), self.cache.lock()?);
+        let replaced = cache.by_checksum.put(checksum_of(bytes), entry);
+        cache.bytes = cache.bytes + bytes.len() - replaced.map_or(0, |entry| entry.0.len());
+        while cache.bytes > MOST_MODEL_BYTES
+            && let Some((_, dropped)) = cache.by_checksum.pop_lru()
+        {
+            cache.bytes -= dropped.0.len();
+        }
+        Ok(model)
+    }
+}
+
+impl<T> Clone for Models<T> {
+    fn clone(&self) -> Self {
+        Self { cache: self.cache.clone(), is_constant: self.is_constant }
     }
 }

@@ -1,11 +1,10 @@
 //! `lindel_fit`.
 
-use std::sync::Mutex;
-
-use super::axes::Axes;
-use crate::cluster::{AxisType, Lottery, Model, Sample};
+use super::axes::{Axes, check_not_wkb};
 use crate::host::{Aggregate, Batch, Bind, Output, Registry, Result, Signature, States, Type, TypeId};
-use crate::sql::values::axis_type;
+use crate::layout::{MODEL_SAMPLE_ROWS, fit_model};
+use crate::model::{Sample, priorities};
+use crate::pruning::AxisType;
 
 pub fn register(registry: &Registry) -> Result<()> {
     let signature = Signature::new(
@@ -20,33 +19,27 @@ pub fn register(registry: &Registry) -> Result<()> {
 struct Fit {
     axes: Axes,
     types: Vec<AxisType>,
-    lottery: Mutex<Lottery>,
 }
 
 impl Aggregate for Fit {
     type State = Sample;
 
     fn bind(bind: &Bind) -> Result<(Self, Type)> {
-        let axes = Axes::bind(bind, 0)?;
-        let untyped = axis_type(&bind.factory.plain(TypeId::Integer)?)?;
-        let types = axes.types.iter().map(|of| of.as_ref().unwrap_or(&untyped).clone()).collect();
-        Ok((Self { axes, types, lottery: Mutex::default() }, bind.factory.plain(TypeId::Blob)?))
+        let axes = Axes::of_arguments(bind, 0)?;
+        Ok((Self { types: axes.fitted_types(), axes }, bind.factory.plain(TypeId::Blob)?))
     }
 
     fn start(&self) -> Sample {
-        Sample::new(&self.types)
+        Sample::new(&self.types, MODEL_SAMPLE_ROWS)
     }
 
     fn update(&self, batch: &Batch, states: &mut States<Sample>) -> Result<()> {
-        let axes = self.axes.read(batch)?;
-        let fingerprint = Lottery::fingerprint(&axes);
-        let tickets = self.lottery.lock()?.draw(fingerprint);
-        let tickets: Vec<u64> = tickets.take(batch.len()).collect();
-        match states.shared() {
-            Some(sample) => sample.offer(&axes, &tickets),
-            None => (0..batch.len()).for_each(|row| states.of_row(row).offer_row(&axes, &tickets, row)),
-        }
-        Ok(())
+        let axes = self.axes.read_arguments(batch, 0)?;
+        let priorities = priorities(&axes);
+        states.for_each_run(|sample, rows| {
+            sample.offer(&axes, &priorities, rows);
+            Ok(())
+        })
     }
 
     fn combine(&self, source: &Sample, target: &mut Sample) -> Result<()> {
@@ -55,10 +48,10 @@ impl Aggregate for Fit {
     }
 
     fn finish(&self, states: &[&Sample], mut output: Output) -> Result<()> {
-        // A prepared statement then fits the same model each time it runs.
-        *self.lottery.lock()? = Lottery::default();
-        for (row, &sample) in states.iter().enumerate() {
-            output.set_bytes(row, &Model::fit(&self.types, sample).to_bytes())?;
+        for (row, sample) in states.iter().enumerate() {
+            let axes = sample.axes();
+            self.types.iter().zip(&axes).try_for_each(|(axis_type, values)| check_not_wkb(axis_type, values))?;
+            output.set_bytes(row, &fit_model(&self.types, &axes))?;
         }
         Ok(())
     }

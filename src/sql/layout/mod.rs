@@ -1,18 +1,31 @@
-//! `lindel_fit`, `lindel_key`, `lindel_tile` and `lindel_cluster`.
+//! `lindel_cluster` and the steps of its query; `lindel_fit`, `lindel_key` and `lindel_tile`.
 
 mod apply;
-mod axes;
+pub mod axes;
 mod blobs;
-mod columns;
+mod cluster;
 mod fit;
-mod layout;
-mod table;
+mod place;
+mod plan;
+pub mod query;
+pub mod request;
+mod sample;
+pub mod source;
 
-use crate::host::{Registry, Result};
+use crate::host::{Registry, Result, Signature};
 
 pub fn register(registry: &Registry) -> Result<()> {
     fit::register(registry)?;
     apply::register(registry)?;
-    layout::register(registry)?;
-    table::register(registry)
+    source::register(registry)?;
+    request::register(registry)?;
+    sample::register(registry)?;
+    plan::register(registry)?;
+    place::register(registry)?;
+    cluster::register(registry)
+}
+
+/// The signature of a function that only lindel's own queries call.
+fn internal(name: &str, job: &str) -> Signature {
+    Signature::new(name, format!("Internal to lindel_cluster: {job}."), cluster::EXAMPLE)
 }

@@ -1,0 +1,74 @@
+//! The sizes of files, row groups and pages, and the edges between them at which rows may be cut.
+
+use std::ops::Range;
+
+/// DuckDB's own default, for tables and for Parquet.
+pub const DEFAULT_GROUP_ROWS: i32 = 122_880;
+/// DuckDB fills row groups a vector at a time.
+const VECTOR_ROWS: usize = 2048;
+const MAX_GROUP_ROWS: i128 = 1 << 30;
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("row_group_size is {0}; pass 1 to {MAX_GROUP_ROWS}")]
+pub struct GroupSizeError(i128);
+
+/// The rows of a unit at each level. A file holds whole groups; the last page of a group may be short.
+#[derive(Clone, Copy, Debug)]
+pub struct Levels {
+    pub(super) file_rows: usize,
+    pub(super) group_rows: usize,
+    pub(super) page_rows: usize,
+}
+
+/// The edges of the coarsest level that has any inside a run of rows. They lie `step` rows apart.
+#[derive(Clone, Copy)]
+pub(super) struct Edges {
+    /// The rows before the first edge.
+    first: usize,
+    step: usize,
+    /// The units that the edges part the run into: one more than there are edges.
+    pub units: usize,
+    /// Whether all those units are whole, so that they may change places.
+    pub are_whole: bool,
+    pub is_page_level: bool,
+}
+
+impl Levels {
+    /// Rounds the group up to whole vectors, as COPY does. Without a number of groups, there is one file.
+    pub fn new(group_rows: i128, groups_per_file: Option<usize>) -> Result<Self, GroupSizeError> {
+        if !(1..=MAX_GROUP_ROWS).contains(&group_rows) {
+            return Err(GroupSizeError(group_rows));
+        }
+        let group_rows = (group_rows as usize).next_multiple_of(VECTOR_ROWS);
+        let file_rows = groups_per_file.unwrap_or(usize::MAX).clamp(1, usize::MAX / 2 / group_rows) * group_rows;
+        Ok(Self { file_rows, group_rows, page_rows: (crate::knob("PAGE", 4096.0) as usize).min(group_rows) })
+    }
+
+    /// `rows` counts from the start of the partition. `None` if they lie within one page.
+    pub(super) fn edges_inside(self, rows: &Range<usize>) -> Option<Edges> {
+        let in_group = rows.start % self.group_rows;
+        let levels = [(self.file_rows, rows.start), (self.group_rows, rows.start), (self.page_rows, in_group)];
+        levels.into_iter().enumerate().find_map(|(level, (step, start))| {
+            let first = step - start % step;
+            (first < rows.len()).then(|| Edges {
+                first,
+                step,
+                units: 1 + (rows.len() - first).div_ceil(step),
+                are_whole: first == step && rows.len().is_multiple_of(step),
+                is_page_level: level == 2,
+            })
+        })
+    }
+}
+
+impl Edges {
+    /// The rows in the first `units` units, which are at least one and fewer than all.
+    pub fn rows_before(self, units: usize) -> usize {
+        self.first + (units - 1) * self.step
+    }
+
+    /// The number of whole units within the first `rows` rows.
+    pub fn units_within(self, rows: usize) -> usize {
+        (rows + self.step - self.first) / self.step
+    }
+}

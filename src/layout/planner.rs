@@ -1,0 +1,234 @@
+//! Cuts the points of a planning chunk into a k-d tree, from the top down.
+//!
+//! ```text
+//! split(rows):
+//!     if no file, group or page ends inside them: they are a leaf
+//!     for each axis, and some edges of the coarsest level that has any:
+//!         ask the evaluator what the workload would read after that cut
+//!     make the cheapest cut exactly, and split both sides
+//! ```
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::evaluator::{Candidate, SplitEvaluator};
+use super::leaf::Leaf;
+use super::levels::{Edges, Levels};
+use super::points::Points;
+use super::probe_set::{Extremes, ProbeSet};
+use super::profile::{Profile, ranks_on};
+use super::select::{Order, select};
+use super::tree::{Split, Tree};
+use crate::knob;
+use crate::pruning::{AxisType, NAN, NULL, Position, Probes};
+
+/// How closely the evaluator looks at a node.
+#[derive(Clone, Copy)]
+struct Effort {
+    rows: usize,
+    probes: usize,
+    /// The edges that it tries in the middle half of each axis.
+    edges: usize,
+}
+
+/// The workload's probes are drawn round at most this many rows, and there are at most this many of them.
+const MOST_RANKED_ROWS: usize = 1 << 15;
+const MOST_PROBES: usize = 1 << 18;
+/// If the sample has too few NaNs or NULLs to show where they lie, this many are added on each axis.
+const MISSING_ROWS: usize = 16;
+/// Threads are not worth starting for fewer rows each.
+const ROWS_PER_THREAD: usize = 1 << 16;
+
+/// Plans the chunks of one table.
+#[derive(Clone)]
+pub struct Planner {
+    pub profile: Arc<Profile>,
+    pub(super) levels: Levels,
+    threads: usize,
+}
+
+/// A box that is yet to be split.
+struct Node<'a> {
+    positions: &'a mut [Position],
+    /// Where its rows will stand in their partition.
+    rows: Range<usize>,
+    /// Some of its points, in random order.
+    sample: Points,
+    probes: ProbeSet<'a>,
+    /// How many more cuts below it may be lopsided. Each costs a pass over nearly all rows.
+    lopsided_cuts: usize,
+}
+
+fn effort(is_page_level: bool) -> Effort {
+    // Pages are many, and a slightly worse cut between two of them costs little.
+    match is_page_level {
+        true => Effort {
+            rows: knob("PS", 256.0) as usize,
+            probes: knob("PF", 128.0) as usize,
+            edges: knob("PE", 3.0) as usize,
+        },
+        false => Effort {
+            rows: knob("GS", 1024.0) as usize,
+            probes: knob("GF", 1024.0) as usize,
+            edges: knob("GE", 13.0) as usize,
+        },
+    }
+}
+
+impl Planner {
+    /// It will use up to `threads` threads.
+    pub fn new(profile: Arc<Profile>, levels: Levels, threads: usize) -> Self {
+        Self { profile, levels, threads }
+    }
+
+    /// The number of axes.
+    pub(super) fn dims(&self) -> usize {
+        self.profile.scales.len()
+    }
+
+    /// One in this many points has to be sampled, so that the last cuts of each level still have enough.
+    pub(super) fn sampling_step(&self) -> usize {
+        let Levels { group_rows, page_rows, .. } = self.levels;
+        (2 * group_rows / effort(false).rows).min(2 * page_rows / effort(true).rows).max(1)
+    }
+
+    /// Runs `work`, which plans about this many rows, on threads of its own.
+    pub(super) fn in_parallel<T: Send>(&self, rows: usize, work: impl FnOnce() -> T + Send) -> std::io::Result<T> {
+        let threads = self.threads.min(rows / ROWS_PER_THREAD).max(1);
+        Ok(rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(std::io::Error::other)?.install(work))
+    }
+
+    /// The tree for one or more points that follow `start` others of their partition. The points end up in its order.
+    pub(super) fn plan(&self, positions: &mut [Position], mut sample: Points, start: usize) -> Tree {
+        let rows = start..start + positions.len() / sample.stride;
+        let probes = if self.levels.edges_inside(&rows).is_some() && self.dims() > 1 && sample.len() > 0 {
+            let count = self.probes_for(rows.len()).min(MOST_PROBES);
+            let ranks = ranks_on(&self.profile.scales, &sample, count.min(MOST_RANKED_ROWS));
+            self.profile.workload.probes(&ranks, rows.len().div_ceil(self.levels.page_rows), count)
+        } else {
+            Probes::new(self.dims())
+        };
+        add_missing_rows(&mut sample, positions, self.dims());
+        let lopsided_cuts = 4 + 2 * self.dims();
+        self.split(Node { positions, rows, sample, probes: ProbeSet::new(&probes), lopsided_cuts })
+    }
+
+    /// How many probes a node of this many rows needs, so that enough reach the last cuts of each level.
+    fn probes_for(&self, rows: usize) -> usize {
+        let needed =
+            |unit_rows: usize, effort: Effort| effort.probes * (4 + rows / unit_rows) / knob("POOL", 4.0) as usize;
+        let has_groups = rows > self.levels.group_rows;
+        needed(self.levels.page_rows, effort(true)).max(if has_groups {
+            needed(self.levels.group_rows, effort(false))
+        } else {
+            0
+        })
+    }
+
+    fn split(&self, mut node: Node) -> Tree {
+        let Some(edges) = self.levels.edges_inside(&node.rows) else {
+            let types: Vec<&AxisType> = self.profile.scales.iter().map(|scale| &scale.axis_type).collect();
+            return Tree::Leaf(Leaf::new(node.positions, &node.sample, &types).into());
+        };
+        let (order, low_units) = self.choose_cut(&mut node, edges);
+        let Node { positions, rows, sample, probes, lopsided_cuts } = node;
+        let low_rows = edges.rows_before(low_units);
+        let pivot = select(positions, sample.stride, order, low_rows);
+
+        let (pivot_key, seen) = (order.key(&pivot.point), AtomicU64::default());
+        let [low_sample, high_sample] = sample.partition(|point| match order.key(point) {
+            key if key == pivot_key => pivot.is_below(point, &seen),
+            key => key > pivot_key,
+        });
+        let [low_probes, high_probes] = probes.split(order.axis as usize, pivot.point[order.axis as usize]);
+        let (low, high) = positions.split_at_mut(low_rows * sample.stride);
+        drop((sample, probes));
+        let lopsided_cuts = lopsided_cuts - usize::from(!middle_half(edges.units).contains(&low_units));
+        let middle = rows.start + low_rows;
+        let low =
+            Node { positions: low, rows: rows.start..middle, sample: low_sample, probes: low_probes, lopsided_cuts };
+        let high =
+            Node { positions: high, rows: middle..rows.end, sample: high_sample, probes: high_probes, lopsided_cuts };
+        let sides = rayon::join(|| self.split(low), || self.split(high)).into();
+        Tree::Split(Split::new(order, pivot, sides, edges.are_whole).into())
+    }
+
+    /// The order to cut by, and the units below the cut. Drops the node's probes that are of no more use.
+    fn choose_cut(&self, node: &mut Node, edges: Edges) -> (Order, usize) {
+        let (dims, units, effort) = (self.dims(), edges.units as f32, effort(edges.is_page_level));
+        let extremes = Extremes::find(&node.sample, dims);
+        node.probes.keep_meeting(&extremes);
+        // With nothing to go by, halve the widest axis.
+        let widest = (0..dims).max_by_key(|&axis| extremes[axis].width()).unwrap_or(0) as u32;
+        let mut best = (f32::INFINITY, Order { axis: widest, tie_axis: widest }, edges.units / 2);
+        if dims == 1 || node.sample.len() < 2 || node.probes.iter().len() == 0 {
+            return (best.1, best.2);
+        }
+
+        node.probes = node.probes.thinned(self.probes_for(node.rows.len()), units, dims);
+        let probes = node.probes.thinned(effort.probes, units, dims);
+        let evaluator = SplitEvaluator::new(&node.sample, effort.rows, &extremes, &probes, units);
+        for &axis in evaluator.free_axes() {
+            let tried = edges_to_try(&evaluator, axis, node, edges, effort);
+            let rank_of = evaluator.ranks_of_shares(axis);
+            let candidate = |&low_units: &usize| {
+                let low_share = edges.rows_before(low_units) as f32 / node.rows.len() as f32;
+                Candidate { rank: rank_of(low_share), low_share, units: [low_units as f32, units - low_units as f32] }
+            };
+            let candidates: Vec<Candidate> = tried.iter().map(candidate).collect();
+            for (low_units, cost) in tried.into_iter().zip(evaluator.costs(axis, &candidates)) {
+                // Of cuts that cost about the same, the more even one makes the shallower tree.
+                let unevenness = (1.0 - 2.0 * low_units as f32 / units).powi(2);
+                let cost = cost * (1.0 + knob("EVEN", 0.02) * unevenness);
+                if cost < best.0 {
+                    best = (cost, Order { axis: axis as u32, tie_axis: evaluator.tie_axis(axis) as u32 }, low_units);
+                }
+            }
+        }
+        (best.1, best.2)
+    }
+}
+
+/// The numbers of units below a cut that leave each side at least a quarter.
+fn middle_half(units: usize) -> Range<usize> {
+    let least = (units / 4).max(1);
+    least..units - least + 1
+}
+
+/// The numbers of units below a cut that are worth evaluating, ascending: some across the middle, a few near each end
+/// to set a tail apart, and those beside the ends of long runs of equal values.
+fn edges_to_try(evaluator: &SplitEvaluator, axis: usize, node: &Node, edges: Edges, effort: Effort) -> Vec<usize> {
+    let (units, middle) = (edges.units, middle_half(edges.units));
+    let steps = effort.edges - 1;
+    let mut tried: Vec<usize> = (0..=steps).map(|step| middle.start + (middle.len() - 1) * step / steps).collect();
+    let near_ends = std::iter::successors(Some(1), |few| Some(few * 3)).take_while(|&few| few < middle.start);
+    tried.extend(near_ends.flat_map(|few| [few, units - few]));
+    for share in evaluator.edges_of_runs(axis, 2.0 / effort.edges as f32) {
+        let below = edges.units_within((share * node.rows.len() as f32) as usize);
+        tried.extend([below, below + 1]);
+    }
+    let allowed = if node.lopsided_cuts > 0 { 1..units } else { middle };
+    tried.retain(|low_units| allowed.contains(low_units));
+    tried.sort_unstable();
+    tried.dedup();
+    tried
+}
+
+/// Appends rows with NaN, and rows with NULL, for each axis on which the sample has next to none.
+fn add_missing_rows(sample: &mut Points, positions: &[Position], dims: usize) {
+    if !crate::vectorised!(positions.iter().fold(false, |any, &position| any | (position >= NAN))) {
+        return;
+    }
+    for (axis, missing) in (0..dims).flat_map(|axis| [(axis, NAN), (axis, NULL)]) {
+        if sample.iter().filter(|point| point[axis] == missing).nth(MISSING_ROWS).is_none() {
+            let mut found: Vec<_> =
+                positions.chunks_exact(sample.stride).filter(|point| point[axis] == missing).collect();
+            // A choice by content does not depend on the order in which threads brought the rows.
+            found.sort_by_cached_key(|point| xxh3_64(bytemuck::cast_slice(point)));
+            found.into_iter().take(MISSING_ROWS).for_each(|point| sample.push(point));
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! The queries that a layout is meant for, described without any value from the data.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Probes, Ranks, default_workload};
+
+/// The most axes of a workload.
+pub const MAX_AXES: usize = crate::curve::MAX_DIMS;
+
+/// Its JSON is stored in the footers of files, so that later batches are clustered alike.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Workload {
+    pub axes: Vec<Axis>,
+}
+
+/// One dimension of a layout.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Axis {
+    /// The column, and then the struct fields below it, as the source spells them.
+    pub path: Vec<String>,
+    pub part: Part,
+    /// Its say in the default workload, which is 0 unless the user named the column.
+    pub weight: f32,
+}
+
+/// A geometry, a box or a point gives two axes: the x and y of its centre.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Part {
+    Value,
+    X,
+    Y,
+}
+
+impl Workload {
+    /// The default workload on these axes.
+    pub fn of_axes(axes: Vec<Axis>) -> Self {
+        Self { axes }
+    }
+
+    /// About `count` of the filters that the workload stands for, on the sampled rows of a table that is cut into
+    /// `units` row groups or pages. The same arguments give the same probes.
+    pub fn probes(&self, ranks: &Ranks, units: usize, count: usize) -> Probes {
+        let mut probes = Probes::new(self.axes.len());
+        let weights: Vec<f32> = self.axes.iter().map(|axis| axis.weight).collect();
+        default_workload::add_probes(&mut probes, ranks, &weights, units, count);
+        probes
+    }
+}

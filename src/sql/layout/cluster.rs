@@ -1,0 +1,39 @@
+//! `lindel_cluster`: a macro that runs the query which a scalar function writes for it.
+
+use super::internal;
+use super::query::Steps;
+use super::request::Request;
+use super::source::Source;
+use crate::host::{Bind, Plan, Registry, Result, Signature, TypeId};
+use crate::layout::{DEFAULT_GROUP_ROWS, Levels};
+
+const NAME: &str = "lindel_cluster";
+pub const EXAMPLE: &str = "FROM lindel_cluster('cities', ['lon', 'lat', 'population'], row_group_size := 8192)";
+
+pub fn register(registry: &Registry) -> Result<()> {
+    let query = internal("__lindel_cluster", "the query that it runs");
+    registry.scalar(query.untyped(&["source", "columns", "row_group_size"]).returns(TypeId::Varchar), plan_query)?;
+    let description = format!(
+        "All rows of a table, view, file, glob or folder, in the order that lets filters on 1 to 8 of its columns skip \
+         the most row groups and pages. columns is a list of names, or a struct of their weights. row_group_size is \
+         {DEFAULT_GROUP_ROWS} unless given, and rounds as in COPY."
+    );
+    let cluster = Signature::new(NAME, description, EXAMPLE).untyped(&["source", "columns"]);
+    registry.table_macro(
+        cluster.optional("row_group_size", TypeId::Any, DEFAULT_GROUP_ROWS),
+        "FROM query(__lindel_cluster(source, columns, row_group_size))",
+    )
+}
+
+fn plan_query(bind: &Bind) -> Result<Plan> {
+    let (source, request, row_group_size) =
+        (Source::resolve(bind, 0)?, Request::bind(bind, NAME, 1, None)?, bind.integer(2)?);
+    Levels::new(row_group_size, None)?;
+    let steps = Steps::new(source.sql, &request, row_group_size);
+    // Only this last step reads whole rows, and it does nothing but sort them, so none can be lost or changed.
+    let (layout, sort_key) = (steps.layout(), steps.sort_key("FROM __lindel_layout"));
+    let query = format!("WITH __lindel_layout AS ({layout}) FROM {} ORDER BY {sort_key} ASC", steps.checked_source());
+    Ok(Plan::new(bind.factory.plain(TypeId::Varchar)?, move |batch, mut output| {
+        (0..batch.len()).try_for_each(|row| output.set_bytes(row, query.as_bytes()))
+    }))
+}
