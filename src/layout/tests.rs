@@ -56,7 +56,8 @@ fn leaves_and_files_end_exactly_on_their_edges() {
         };
         let layout = Layout::from_bytes(&bytes).unwrap();
         for pass in 0..2 {
-            let mut sorted: Vec<(u32, u64)> = layout.sort_keys(&partitions, &axes).into_iter().zip(partitions.clone()).collect();
+            let mut sorted: Vec<(u32, u64)> =
+                layout.sort_keys(&partitions, &axes).into_iter().zip(partitions.clone()).collect();
             sorted.sort_unstable();
             assert!(sorted.is_sorted_by_key(|&(_, partition)| partition));
             let mut pages = Vec::new();

@@ -61,7 +61,7 @@ pub fn types_of(axes: &[Values]) -> Vec<AxisType> {
 /// Deals batches to `threads` samples in turn, and merges those.
 fn sample_on(threads: usize, axes: &[Values]) -> Sample {
     let empty = Sample::new(&types_of(axes), MODEL_SAMPLE_ROWS);
-    let mut samples = vec![empty.clone(); threads]; threads], Lottery::default());
+    let mut samples = vec![empty.clone(); threads];
     let rows: Vec<usize> = (0..axes[0].nulls.len()).collect();
     for (index, rows) in rows.chunks(BATCH_ROWS).enumerate() {
         let batch: Vec<Values> = axes.iter().map(|values| values.pick(rows)).collect();
