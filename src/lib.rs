@@ -4,6 +4,7 @@
 
 // Public for the benchmarks.
 pub mod curve;
+mod filters;
 #[cfg(test)]
 mod fuzzing;
 mod geometry;

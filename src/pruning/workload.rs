@@ -24,7 +24,7 @@ pub struct Axis {
 }
 
 /// A geometry, a box or a point gives two axes: the x and y of its centre.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Part {
     Value,

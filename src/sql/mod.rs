@@ -1,5 +1,6 @@
 //! The SQL functions, a folder for each family.
 
+mod filters;
 mod geometry;
 mod hex;
 mod keys;

@@ -1,0 +1,230 @@
+//! Reads filters as people have them: bare conditions, or whole statements from a log. Nothing is ever run.
+//!
+//! ```text
+//! parse        SELECT * FROM sales s JOIN shops USING (shop) WHERE year(s.day) = 2024 AND city = 'Oslo'
+//! scans        sales: year(day) = 2024            shops: nothing that the source has
+//! conditions   day >= "2024-01-01" and day < "2025-01-01", with the constants still as texts
+//! tables       sales is the source
+//! terms        the caller casts the texts, and each axis gets one set of ranges
+//! ```
+
+#![allow(dead_code)]
+
+mod calendar;
+mod conditions;
+mod constants;
+mod dialect;
+mod number;
+mod operands;
+mod parse;
+mod rewrite;
+mod scans;
+mod schema;
+mod syntax;
+mod tables;
+mod terms;
+#[cfg(test)]
+mod tests;
+
+use std::ops::Bound::{Included, Unbounded};
+
+use chrono::NaiveDateTime;
+use indexmap::IndexSet;
+use parse::Parsed;
+use scans::{TableScan, Walker};
+use schema::Schema;
+pub use schema::{Domain, Field};
+pub use tables::Names;
+
+use crate::pruning::{Filter, Ordinal, Part, Range, Term};
+
+/// The most filters in one call.
+pub const MAX_FILTERS: usize = 100_000;
+
+/// What filters are read against.
+pub struct Source<'a> {
+    pub names: &'a Names,
+    pub fields: &'a [Field],
+    /// What `now()` gives, in the session's time zone.
+    pub now: NaiveDateTime,
+}
+
+/// Something that has a minimum and a maximum: a field, or the x or y of a geometry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Axis {
+    /// An index into the source's fields.
+    pub field: usize,
+    pub part: Part,
+}
+
+/// What was understood of a list of texts.
+#[derive(Debug)]
+pub struct Log {
+    /// Those that some filter restricts. Terms refer to them by index.
+    pub axes: Vec<Axis>,
+    /// One for each distinct text.
+    pub readings: Vec<Reading>,
+    /// For each text, the index of its reading.
+    pub order: Vec<usize>,
+}
+
+/// What was understood of one text.
+#[derive(Debug)]
+pub struct Reading {
+    /// One for each time that it reads the source: one for a condition, and any number for statements.
+    pub scans: Vec<Scan>,
+    /// The terms as SQL, with `; ` between scans. It is empty if there are none.
+    pub terms: String,
+    /// Why there are no terms, if there are none.
+    pub remark: Option<String>,
+}
+
+/// What one scan of the source can skip by. With no terms and no placeholders, it reads everything.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Scan {
+    /// At most one term for each axis. Its ranges ascend, and do not touch.
+    pub filter: Filter<Ordinal>,
+    /// The terms whose constants are not known, at most one for each axis.
+    pub placeholders: Vec<(usize, Placeholder)>,
+}
+
+/// The form of a term with `?` for its constants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Placeholder {
+    /// Equality with one of so many values.
+    Values(usize),
+    AtLeast,
+    AtMost,
+    Between,
+}
+
+/// Why a list of filters is refused.
+#[derive(Debug, thiserror::Error)]
+pub enum FilterError {
+    #[error("there are {0} filters; pass at most {MAX_FILTERS}, such as a sample or the latest ones")]
+    TooMany(usize),
+    #[error("there is no column \"{name}\", which the filter \"{filter}\" names; the columns are {columns}")]
+    NoSuchColumn { name: String, filter: String, columns: String },
+    #[error("the filter \"{filter}\" does not parse ({complaint}); write it as it would stand after WHERE")]
+    Syntax { filter: String, complaint: String },
+    #[error("cannot start a thread to parse the filters on: {0}")]
+    Thread(#[from] std::io::Error),
+}
+
+impl Scan {
+    /// The filter, with typical values for its placeholders: one value is the median, and a range is the tenth of the
+    /// rows around it. `quantile` gives the value on an axis that has a given share of the rows below it.
+    pub fn with_typical_values(&self, quantile: impl Fn(usize, f64) -> Option<Ordinal>) -> Filter<Ordinal> {
+        let term = |&(axis, placeholder): &(usize, Placeholder)| {
+            let end = |share: Option<f64>| share.map_or(Some(Unbounded), |share| quantile(axis, share).map(Included));
+            let shares = match placeholder {
+                Placeholder::Values(count) => {
+                    (0..count).map(|at| [Some((at as f64 + 0.5) / count as f64); 2]).collect()
+                }
+                Placeholder::AtLeast => vec![[Some(0.5), None]],
+                Placeholder::AtMost => vec![[None, Some(0.5)]],
+                Placeholder::Between => vec![[Some(0.45), Some(0.55)]],
+            };
+            let ranges = shares.into_iter().map(|[low, high]| Some(Range { low: end(low)?, high: end(high)? }));
+            Some(Term { axis, ranges: ranges.collect::<Option<_>>()?, admits_null: false })
+        };
+        Filter { terms: self.filter.terms.iter().cloned().chain(self.placeholders.iter().filter_map(term)).collect() }
+    }
+}
+
+/// Reads a list of texts. `cast` turns constants into values on an axis: for each its least and greatest, which differ
+/// only for a geometry, or `None` if it is no value of the field's type.
+pub fn read<E: From<FilterError>>(
+    texts: &[&str],
+    source: &Source,
+    mut cast: impl FnMut(Axis, &[&str]) -> Result<Vec<Option<[Ordinal; 2]>>, E>,
+) -> Result<Log, E> {
+    if texts.len() > MAX_FILTERS {
+        return Err(FilterError::TooMany(texts.len()).into());
+    }
+    let mut distinct = IndexSet::<&str>::new();
+    let order = texts.iter().map(|text| distinct.insert_full(text).0).collect();
+    let mut drafts = on_a_large_stack(&distinct, source)?;
+
+    let tables = source.names.choose(drafts.iter().flat_map(|draft| &draft.scans));
+    drafts.iter_mut().for_each(|draft| draft.keep_scans_of(|table| tables.contains(table)));
+
+    let mut casts = terms::Casts::new();
+    for condition in drafts.iter().flat_map(|draft| &draft.scans).flat_map(|scan| &scan.conditions) {
+        terms::collect_constants(condition, &mut casts);
+    }
+    for (&axis, values) in &mut casts {
+        let texts: Vec<&str> = values.keys().copied().collect();
+        values.extend(texts.iter().copied().zip(cast(axis, &texts)?));
+    }
+
+    let mut axes = IndexSet::new();
+    let readings = drafts.iter().map(|draft| draft.finish(source.fields, &casts, &mut axes)).collect();
+    Ok(Log { axes: axes.into_iter().collect(), readings, order })
+}
+
+/// A text whose constants have not been cast yet.
+struct Draft {
+    scans: Vec<TableScan>,
+    remark: Option<String>,
+}
+
+/// Syntax trees are built and dropped by recursion, and the caller's stack may be small. Unused stack costs nothing.
+fn on_a_large_stack(texts: &IndexSet<&str>, source: &Source) -> Result<Vec<Draft>, FilterError> {
+    let schema = Schema::new(source.fields);
+    let longest = texts.iter().map(|text| text.len()).max().unwrap_or(0);
+    std::thread::scope(|scope| {
+        let work = || texts.iter().map(|text| Draft::new(text, &schema, source.now)).collect();
+        let thread = std::thread::Builder::new().stack_size(parse::stack_size(longest)).spawn_scoped(scope, work)?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+impl Draft {
+    fn new(text: &str, schema: &Schema, now: NaiveDateTime) -> Result<Self, FilterError> {
+        let mut draft = Self { scans: Vec::new(), remark: None };
+        for parsed in parse::parse(text, |name| schema.has_column(name)) {
+            let walker = Walker::new(schema, now);
+            match &parsed {
+                Parsed::Query(query) => draft.scans.extend(walker.scans_of_query(query)),
+                Parsed::Condition(condition) => {
+                    draft.scans.push(walker.scan_of_condition(condition).map_err(|name| {
+                        let columns: Vec<String> = schema.fields.iter().map(|field| field.path.join(".")).collect();
+                        FilterError::NoSuchColumn { name, filter: text.into(), columns: columns.join(", ") }
+                    })?)
+                }
+                Parsed::NoQuery => draft.remark = Some("it is no query".into()),
+                Parsed::Unreadable(complaint) => draft.remark = Some(format!("it does not parse: {complaint}")),
+                Parsed::BrokenCondition(complaint) => {
+                    return Err(FilterError::Syntax { filter: text.into(), complaint: complaint.clone() });
+                }
+            }
+        }
+        Ok(draft)
+    }
+
+    fn keep_scans_of(&mut self, is_source: impl Fn(&str) -> bool) {
+        let first_table = self.scans.first().and_then(|scan| scan.table.clone());
+        self.scans.retain(|scan| scan.table.as_deref().is_none_or(&is_source));
+        if let Some(table) = first_table.filter(|_| self.scans.is_empty()) {
+            self.remark = Some(format!("it reads {table}, which is not the source"));
+        }
+    }
+
+    fn finish(&self, fields: &[Field], casts: &terms::Casts, axes: &mut IndexSet<Axis>) -> Reading {
+        let (mut scans, mut described) = (Vec::new(), Vec::new());
+        for scan in &self.scans {
+            let (mut terms, mut placeholders, mut shown) = (Vec::new(), Vec::new(), Vec::new());
+            for (axis, passing) in terms::conjunction(&scan.conditions, casts).unwrap_or_default() {
+                let (index, _) = axes.insert_full(axis);
+                terms.extend(passing.term(index));
+                placeholders.extend(passing.placeholder.map(|placeholder| (index, placeholder)));
+                shown.push(passing.describe(&fields[axis.field], axis.part));
+            }
+            scans.push(Scan { filter: Filter { terms }, placeholders });
+            described.extend((!shown.is_empty()).then(|| shown.join(" AND ")));
+        }
+        let remark = || self.remark.clone().unwrap_or_else(|| "it has no term that DuckDB can prune by".into());
+        Reading { scans, remark: described.is_empty().then(remark), terms: described.join("; ") }
+    }
+}
