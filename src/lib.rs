@@ -15,6 +15,7 @@ mod model;
 mod pruning;
 mod report;
 mod sql;
+mod upkeep;
 
 /// The entry point.
 ///

@@ -1,0 +1,5 @@
+//! Putting new files in place of old ones, and choosing which.
+
+#![allow(dead_code)]
+
+pub mod record;
