@@ -14,6 +14,8 @@ mod calendar;
 mod conditions;
 mod constants;
 mod dialect;
+mod digest;
+mod mentions;
 mod number;
 mod operands;
 mod parse;
@@ -26,9 +28,8 @@ mod terms;
 #[cfg(test)]
 mod tests;
 
-use std::ops::Bound::{Included, Unbounded};
-
 use chrono::NaiveDateTime;
+pub use digest::{Digest, Entry};
 use indexmap::IndexSet;
 use parse::Parsed;
 use scans::{TableScan, Walker};
@@ -36,10 +37,14 @@ use schema::Schema;
 pub use schema::{Domain, Field};
 pub use tables::Names;
 
-use crate::pruning::{Filter, Ordinal, Part, Range, Term};
+use crate::pruning::{Filter, Ordinal, Part};
+pub use crate::pruning::{Placeholder, Scan};
 
 /// The most filters in one call.
 pub const MAX_FILTERS: usize = 100_000;
+
+/// The remark on a statement such as SET.
+pub const NO_QUERY: &str = "it is no query";
 
 /// What filters are read against.
 pub struct Source<'a> {
@@ -47,6 +52,8 @@ pub struct Source<'a> {
     pub fields: &'a [Field],
     /// What `now()` gives, in the session's time zone.
     pub now: NaiveDateTime,
+    /// The most threads to parse on.
+    pub threads: usize,
 }
 
 /// Something that has a minimum and a maximum: a field, or the x or y of a geometry.
@@ -79,25 +86,6 @@ pub struct Reading {
     pub remark: Option<String>,
 }
 
-/// What one scan of the source can skip by. With no terms and no placeholders, it reads everything.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Scan {
-    /// At most one term for each axis. Its ranges ascend, and do not touch.
-    pub filter: Filter<Ordinal>,
-    /// The terms whose constants are not known, at most one for each axis.
-    pub placeholders: Vec<(usize, Placeholder)>,
-}
-
-/// The form of a term with `?` for its constants.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Placeholder {
-    /// Equality with one of so many values.
-    Values(usize),
-    AtLeast,
-    AtMost,
-    Between,
-}
-
 /// Why a list of filters is refused.
 #[derive(Debug, thiserror::Error)]
 pub enum FilterError {
@@ -108,28 +96,7 @@ pub enum FilterError {
     #[error("the filter \"{filter}\" does not parse ({complaint}); write it as it would stand after WHERE")]
     Syntax { filter: String, complaint: String },
     #[error("cannot start a thread to parse the filters on: {0}")]
-    Thread(#[from] std::io::Error),
-}
-
-impl Scan {
-    /// The filter, with typical values for its placeholders: one value is the median, and a range is the tenth of the
-    /// rows around it. `quantile` gives the value on an axis that has a given share of the rows below it.
-    pub fn with_typical_values(&self, quantile: impl Fn(usize, f64) -> Option<Ordinal>) -> Filter<Ordinal> {
-        let term = |&(axis, placeholder): &(usize, Placeholder)| {
-            let end = |share: Option<f64>| share.map_or(Some(Unbounded), |share| quantile(axis, share).map(Included));
-            let shares = match placeholder {
-                Placeholder::Values(count) => {
-                    (0..count).map(|at| [Some((at as f64 + 0.5) / count as f64); 2]).collect()
-                }
-                Placeholder::AtLeast => vec![[Some(0.5), None]],
-                Placeholder::AtMost => vec![[None, Some(0.5)]],
-                Placeholder::Between => vec![[Some(0.45), Some(0.55)]],
-            };
-            let ranges = shares.into_iter().map(|[low, high]| Some(Range { low: end(low)?, high: end(high)? }));
-            Some(Term { axis, ranges: ranges.collect::<Option<_>>()?, admits_null: false })
-        };
-        Filter { terms: self.filter.terms.iter().cloned().chain(self.placeholders.iter().filter_map(term)).collect() }
-    }
+    Thread(#[from] rayon::ThreadPoolBuildError),
 }
 
 /// Reads a list of texts. `cast` turns constants into values on an axis: for each its least and greatest, which differ
@@ -139,12 +106,14 @@ pub fn read<E: From<FilterError>>(
     source: &Source,
     mut cast: impl FnMut(Axis, &[&str]) -> Result<Vec<Option<[Ordinal; 2]>>, E>,
 ) -> Result<Log, E> {
-    if texts.len() > MAX_FILTERS {
-        return Err(FilterError::TooMany(texts.len()).into());
-    }
+    check_count(texts)?;
     let mut distinct = IndexSet::<&str>::new();
     let order = texts.iter().map(|text| distinct.insert_full(text).0).collect();
-    let mut drafts = on_a_large_stack(&distinct, source)?;
+    let schema = Schema::new(source.fields);
+    let drafts = parse::on_large_stacks(&Vec::from_iter(distinct), source.threads, |text| {
+        Draft::new(text, &schema, source.now)
+    });
+    let mut drafts = drafts.map_err(FilterError::from)?.into_iter().collect::<Result<Vec<_>, _>>()?;
 
     let tables = source.names.choose(drafts.iter().flat_map(|draft| &draft.scans));
     drafts.iter_mut().for_each(|draft| draft.keep_scans_of(|table| tables.contains(table)));
@@ -163,28 +132,21 @@ pub fn read<E: From<FilterError>>(
     Ok(Log { axes: axes.into_iter().collect(), readings, order })
 }
 
+fn check_count(texts: &[&str]) -> Result<(), FilterError> {
+    if texts.len() > MAX_FILTERS { Err(FilterError::TooMany(texts.len())) } else { Ok(()) }
+}
+
 /// A text whose constants have not been cast yet.
 struct Draft {
     scans: Vec<TableScan>,
     remark: Option<String>,
 }
 
-/// Syntax trees are built and dropped by recursion, and the caller's stack may be small. Unused stack costs nothing.
-fn on_a_large_stack(texts: &IndexSet<&str>, source: &Source) -> Result<Vec<Draft>, FilterError> {
-    let schema = Schema::new(source.fields);
-    let longest = texts.iter().map(|text| text.len()).max().unwrap_or(0);
-    std::thread::scope(|scope| {
-        let work = || texts.iter().map(|text| Draft::new(text, &schema, source.now)).collect();
-        let thread = std::thread::Builder::new().stack_size(parse::stack_size(longest)).spawn_scoped(scope, work)?;
-        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
-}
-
 impl Draft {
     fn new(text: &str, schema: &Schema, now: NaiveDateTime) -> Result<Self, FilterError> {
         let mut draft = Self { scans: Vec::new(), remark: None };
         for parsed in parse::parse(text, |name| schema.has_column(name)) {
-            let walker = Walker::new(schema, now);
+            let mut walker = Walker::new(schema, now);
             match &parsed {
                 Parsed::Query(query) => draft.scans.extend(walker.scans_of_query(query)),
                 Parsed::Condition(condition) => {
@@ -193,9 +155,9 @@ impl Draft {
                         FilterError::NoSuchColumn { name, filter: text.into(), columns: columns.join(", ") }
                     })?)
                 }
-                Parsed::NoQuery => draft.remark = Some("it is no query".into()),
+                Parsed::NoQuery => draft.remark = Some(NO_QUERY.into()),
                 Parsed::Unreadable(complaint) => draft.remark = Some(format!("it does not parse: {complaint}")),
-                Parsed::BrokenCondition(complaint) => {
+                Parsed::BrokenCondition { complaint, .. } => {
                     return Err(FilterError::Syntax { filter: text.into(), complaint: complaint.clone() });
                 }
             }

@@ -1,5 +1,7 @@
 //! From one text to syntax trees: a bare condition, or the queries among some statements.
 
+use rayon::prelude::*;
+use rayon::{ThreadPoolBuildError, ThreadPoolBuilder};
 use sqlparser::ast::{Expr, Query};
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
@@ -9,9 +11,13 @@ use super::dialect::DuckDb;
 use super::rewrite::{keyword, respell, skeleton, with_select_lists};
 
 /// A longer text is passed over.
-pub const MAX_BYTES: usize = 1 << 21;
+const MAX_BYTES: usize = 1 << 21;
 /// The deepest nesting of brackets and prefix operators.
 const MAX_DEPTH: usize = 500;
+/// What the parser needs for that depth. Its frames are far larger when it is not optimised.
+const STACK_FOR_NESTING: usize = if cfg!(debug_assertions) { 256 << 20 } else { 64 << 20 };
+/// Threads are not worth starting for fewer texts each.
+const TEXTS_PER_THREAD: usize = 256;
 
 /// The first words of DuckDB's statements.
 const STATEMENTS: &str = "abort alter analyze attach begin call checkpoint comment commit copy create deallocate delete \
@@ -27,13 +33,23 @@ pub enum Parsed {
     /// A query, or no SQL at all, with the parser's complaint.
     Unreadable(String),
     /// It starts as a condition on one of the columns does.
-    BrokenCondition(String),
+    BrokenCondition {
+        first_word: String,
+        complaint: String,
+    },
 }
 
-/// The stack that it takes to parse a text of this length, and to drop its tree. A chain such as `1+1+1` is parsed in a
-/// loop, but its tree is as deep as the chain is long.
-pub fn stack_size(bytes: usize) -> usize {
-    (256 << 20) + 128 * bytes.min(MAX_BYTES)
+/// Runs `work`, which parses, for each text. Syntax trees are built and dropped by recursion, and a chain such as
+/// `1+1+1` has one as deep as it is long. So the stacks are sized by the longest text; what is not used costs nothing.
+pub fn on_large_stacks<T: Send>(
+    texts: &[&str],
+    threads: usize,
+    work: impl Fn(&str) -> T + Sync,
+) -> Result<Vec<T>, ThreadPoolBuildError> {
+    let longest = texts.iter().map(|text| text.len()).max().unwrap_or(0).min(MAX_BYTES);
+    let threads = threads.min(texts.len() / TEXTS_PER_THREAD).max(1);
+    let pool = ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_FOR_NESTING + 128 * longest).build()?;
+    Ok(pool.install(|| texts.par_iter().map(|text| work(text)).collect()))
 }
 
 /// `is_column` tells a condition such as `comment = 'x'` from a statement.
@@ -77,7 +93,11 @@ fn statement(tokens: &[TokenWithSpan], is_column: impl Fn(&str) -> bool) -> Pars
 fn failure(tokens: &[TokenWithSpan], complaint: String, is_column: impl Fn(&str) -> bool) -> Parsed {
     let first = first_word(tokens);
     let is_statement = STATEMENTS.split(' ').any(|word| word.eq_ignore_ascii_case(first));
-    if is_column(first) && !is_statement { Parsed::BrokenCondition(complaint) } else { Parsed::Unreadable(complaint) }
+    if is_column(first) && !is_statement {
+        Parsed::BrokenCondition { first_word: first.into(), complaint }
+    } else {
+        Parsed::Unreadable(complaint)
+    }
 }
 
 /// The word after any opening brackets, or nothing.

@@ -7,14 +7,15 @@ use std::cell::Cell;
 
 use chrono::NaiveDateTime;
 use sqlparser::ast::{
-    Distinct, ExcludeSelectItem, Expr, JoinConstraint, JoinOperator, Query, RenameSelectItem, Select, SelectItem,
+    Distinct, ExcludeSelectItem, Expr, JoinConstraint, JoinOperator, Query, Select, SelectItem,
     SelectItemQualifiedWildcardKind, SetExpr, TableAlias, TableFactor, TableWithJoins, WildcardAdditionalOptions,
 };
 
 use super::conditions::{Condition, Reader};
+use super::mentions::Mentions;
 use super::operands::{Operand, Scope, Visible, text};
 use super::schema::Schema;
-use super::syntax::{argument, descendants, is_same_name, last_step, subqueries};
+use super::syntax::{argument, descendants, is_same_name, last_step, name_steps, renamed, subqueries};
 use super::tables::short_name;
 
 /// Further scans of one statement are passed over. Each use of a CTE repeats its scans, so they can multiply.
@@ -44,6 +45,7 @@ pub struct Walker<'a> {
     /// The scans in subqueries of expressions, which no outer condition reaches.
     finished: Vec<TableScan>,
     scans_left: usize,
+    pub mentions: Mentions<'a>,
 }
 
 /// The relations of a FROM clause.
@@ -68,26 +70,28 @@ impl TableScan {
 impl<'a> Walker<'a> {
     /// `now` is the time in the session's zone.
     pub fn new(schema: &'a Schema<'a>, now: NaiveDateTime) -> Self {
-        Self { schema, now, ctes: Vec::new(), finished: Vec::new(), scans_left: MAX_SCANS }
+        Self {
+            schema,
+            now,
+            ctes: Vec::new(),
+            finished: Vec::new(),
+            scans_left: MAX_SCANS,
+            mentions: Mentions::default(),
+        }
     }
 
     /// All scans of a query.
-    pub fn scans_of_query(mut self, query: &'a Query) -> Vec<TableScan> {
+    pub fn scans_of_query(&mut self, query: &'a Query) -> Vec<TableScan> {
         let mut scans = self.query(query);
         scans.append(&mut self.finished);
         scans
     }
 
     /// The one scan that a bare condition restricts, or else the name of a column that the source lacks.
-    pub fn scan_of_condition(self, condition: &Expr) -> Result<TableScan, String> {
+    pub fn scan_of_condition(&self, condition: &Expr) -> Result<TableScan, String> {
         let mut scan = TableScan::new(None);
         let scope = scan.scope(self.schema, &[], &[]);
-        for expr in descendants(condition) {
-            let steps: Vec<&str> = match expr {
-                Expr::Identifier(name) => vec![&name.value],
-                Expr::CompoundIdentifier(steps) => steps.iter().map(|step| &*step.value).collect(),
-                _ => continue,
-            };
+        for steps in descendants(condition).filter_map(name_steps) {
             scope.column(&steps).ok_or_else(|| steps.join("."))?;
         }
         scan.conditions = vec![Reader { scope, now: self.now }.read(condition)];
@@ -98,7 +102,7 @@ impl<'a> Walker<'a> {
         let outer_ctes = self.ctes.len();
         for cte in query.with.iter().flat_map(|with| &with.cte_tables) {
             let mut scans = self.query(&cte.query);
-            rename_columns(&mut scans, Some(&cte.alias));
+            self.rename_columns(&mut scans, Some(&cte.alias));
             self.ctes.push((&cte.alias.name.value, scans));
         }
         let (mut scans, mut pending) = (Vec::new(), vec![&*query.body]);
@@ -123,6 +127,7 @@ impl<'a> Walker<'a> {
         for condition in [&select.selection, &select.having].into_iter().flatten() {
             self.restrict(&mut from.scans, &from.aliases, condition, &select.projection);
         }
+        self.mentions.select_items.extend(&select.projection);
         let computed = || {
             select.projection.iter().filter_map(|item| match item {
                 SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. } => Some(expr),
@@ -147,7 +152,20 @@ impl<'a> Walker<'a> {
             let condition = Reader { scope: scan.scope(self.schema, aliases, select_list), now: self.now }.read(expr);
             scan.conditions.push(if scan.is_outer { condition.above_outer_join() } else { condition });
         }
+        self.mentions.conditions.push(expr);
         self.visit_subqueries(expr);
+    }
+
+    /// `AS t(a, b)` renames columns by their place, which is known only where a select list has no star.
+    fn rename_columns(&mut self, scans: &mut [TableScan], alias: Option<&TableAlias>) {
+        let Some(names) = alias.map(|alias| &alias.columns).filter(|names| !names.is_empty()) else { return };
+        self.mentions.has_column_aliases = true;
+        for scan in scans {
+            if scan.visible.has_rest {
+                scan.visible = Visible::default();
+            }
+            scan.visible.named.iter_mut().zip(names).for_each(|((name, _), new)| name.clone_from(&new.name.value));
+        }
     }
 
     fn visit_subqueries(&mut self, expr: &'a Expr) {
@@ -214,20 +232,9 @@ impl<'a> Walker<'a> {
         }
         let name = alias.as_ref().map_or(own_name, |alias| alias.name.value.clone());
         scans.iter_mut().for_each(|scan| scan.alias.clone_from(&name));
-        rename_columns(&mut scans, alias.as_ref());
+        self.rename_columns(&mut scans, alias.as_ref());
         from.scans.append(&mut scans);
         from.aliases.extend((from.aliases.len() < MAX_SCANS).then_some(name));
-    }
-}
-
-/// `AS t(a, b)` renames columns by their place, which is known only where a select list has no star.
-fn rename_columns(scans: &mut [TableScan], alias: Option<&TableAlias>) {
-    let Some(names) = alias.map(|alias| &alias.columns).filter(|names| !names.is_empty()) else { return };
-    for scan in scans {
-        if scan.visible.has_rest {
-            scan.visible = Visible::default();
-        }
-        scan.visible.named.iter_mut().zip(names).for_each(|((name, _), new)| name.clone_from(&new.name.value));
     }
 }
 
@@ -269,11 +276,7 @@ fn changed_by_star(scope: &Scope, options: &WildcardAdditionalOptions) -> Vec<(S
         Some(ExcludeSelectItem::Multiple(names)) => names,
         None => &[],
     };
-    let renamed = match &options.opt_rename {
-        Some(RenameSelectItem::Single(pair)) => std::slice::from_ref(pair),
-        Some(RenameSelectItem::Multiple(pairs)) => pairs,
-        None => &[],
-    };
+    let renamed = renamed(&options.opt_rename);
     let mut changed: Vec<_> = excluded.iter().map(|name| (last_step(name).into(), None)).collect();
     let replaced = options.opt_replace.iter().flat_map(|replace| &replace.items);
     changed.extend(replaced.map(|item| (item.column_name.value.clone(), scope.operand(&item.expr))));

@@ -1,7 +1,8 @@
 //! Small questions about syntax trees. None of them recurses, since a tree may be as deep as its text is long.
 
 use sqlparser::ast::{
-    BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, InTarget, ObjectName, Query,
+    BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, IdentWithAlias, InTarget,
+    ObjectName, Query, RenameSelectItem,
 };
 
 /// Whether two names are the same but for letter case.
@@ -12,6 +13,24 @@ pub fn is_same_name(a: &str, b: &str) -> bool {
 /// The last step of a name such as `main.trips`.
 pub fn last_step(name: &ObjectName) -> &str {
     name.0.last().and_then(|step| step.as_ident()).map_or("", |step| &step.value)
+}
+
+/// The steps of a name such as `t.day`.
+pub fn name_steps(expr: &Expr) -> Option<Vec<&str>> {
+    match expr {
+        Expr::Identifier(name) => Some(vec![&name.value]),
+        Expr::CompoundIdentifier(steps) => Some(steps.iter().map(|step| &*step.value).collect()),
+        _ => None,
+    }
+}
+
+/// The pairs of names after RENAME.
+pub fn renamed(clause: &Option<RenameSelectItem>) -> &[IdentWithAlias] {
+    match clause {
+        Some(RenameSelectItem::Single(pair)) => std::slice::from_ref(pair),
+        Some(RenameSelectItem::Multiple(pairs)) => pairs,
+        None => &[],
+    }
 }
 
 /// The expression inside any round brackets.

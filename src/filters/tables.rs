@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::{Deserialize, Serialize};
+
 use super::conditions::Condition;
 use super::scans::TableScan;
 
 /// How statements may call the source.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Names {
     /// Tables or views, as the user gave them. Other tables are other tables, whatever their columns.
     Tables(Vec<String>),

@@ -18,7 +18,8 @@ fn read_texts(texts: &[&str], names: Names) -> Result<Log, FilterError> {
         ("geom", Domain::Geometry),
     ];
     let fields = columns.map(|(path, domain)| Field { path: path.split('.').map(Into::into).collect(), domain });
-    let source = Source { names: &names, fields: &fields, now: Moment::parse("2024-03-15 10:30:00").unwrap().clock };
+    let source =
+        Source { threads: 1, names: &names, fields: &fields, now: Moment::parse("2024-03-15 10:30:00").unwrap().clock };
     read(texts, &source, |axis, texts| {
         let cast = |text: &&str| match fields[axis.field].domain {
             Domain::Exact { .. } | Domain::Double => Some(Ordinal::Float(Float::new(Number::parse(text)?.as_double()))),

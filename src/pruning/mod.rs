@@ -23,16 +23,20 @@
 mod default_workload;
 mod filter;
 mod names;
+mod patterns;
 mod probes;
 mod ranks;
+mod scan;
 mod statistics;
 mod values;
 mod workload;
 
 pub use filter::{Filter, Range, Term};
 pub use names::{may_name, resolve, unquoted_steps};
+pub use patterns::{Example, learn, thin};
 pub use probes::{Interval, NAN, NULL, Position, Probes, UNFILTERED};
 pub use ranks::{Ranks, sort_with_ties};
+pub use scan::{Placeholder, Scan};
 pub use statistics::{Extent, Span, Statistics};
 pub(crate) use values::with_vector;
 pub use values::{AxisType, Data, Float, Kind, Ordinal, Values};

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::patterns::{self, Pattern};
 use super::{Probes, Ranks, default_workload};
 
 /// The most axes of a workload.
@@ -11,6 +12,9 @@ pub const MAX_AXES: usize = crate::curve::MAX_DIMS;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Workload {
     pub axes: Vec<Axis>,
+    /// What was learnt from the user's filters.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub patterns: Vec<Pattern>,
 }
 
 /// One dimension of a layout.
@@ -35,7 +39,7 @@ pub enum Part {
 impl Workload {
     /// The default workload on these axes.
     pub fn of_axes(axes: Vec<Axis>) -> Self {
-        Self { axes }
+        Self { axes, patterns: Vec::new() }
     }
 
     /// About `count` of the filters that the workload stands for, on the sampled rows of a table that is cut into
@@ -43,7 +47,11 @@ impl Workload {
     pub fn probes(&self, ranks: &Ranks, units: usize, count: usize) -> Probes {
         let mut probes = Probes::new(self.axes.len());
         let weights: Vec<f32> = self.axes.iter().map(|axis| axis.weight).collect();
+        // Named columns and filters have the same say.
+        let has_both = !self.patterns.is_empty() && weights.iter().any(|&weight| weight > 0.0);
+        let count = if has_both { count.div_ceil(2) } else { count };
         default_workload::add_probes(&mut probes, ranks, &weights, units, count);
+        patterns::add_probes(&mut probes, ranks, &self.patterns, units, count);
         probes
     }
 }

@@ -7,7 +7,7 @@ use chrono::{DateTime, NaiveDateTime, Utc};
 use crate::bail;
 use crate::filters::{self, Axis, Domain, Field, Log, Names, Source};
 use crate::geometry::{Outline, outline};
-use crate::host::{Column, Error, Factory, Result, Type, TypeId};
+use crate::host::{Bind, Column, Error, Factory, Result, Type, TypeId};
 use crate::pruning::{Float, Ordinal, Part};
 use crate::sql::values::{axis_type, read_values};
 
@@ -38,25 +38,38 @@ pub fn read_filters(
             types.push(logical_type);
         }
     }
-    let source = Source { names, fields: &fields, now: local_time(factory)? };
+    let source = Source { names, fields: &fields, now: local_time(factory)?, threads: threads(factory)? };
     let log = filters::read(texts, &source, |axis, texts| cast(factory, texts, axis, &types[axis.field]))?;
     Ok(Filters { fields, types, log })
 }
 
 /// The texts in one row of an argument that is a text or a list of them. NULLs, which logs have, stand as empty texts.
 pub fn filter_texts<'a>(argument: &Column<'a>, row: usize) -> Result<Vec<&'a str>> {
-    let text = |column: &Column<'a>, row| Ok::<_, Error>(std::str::from_utf8(column.bytes(row).unwrap_or_default())?);
-    let given = argument.sql_type();
-    let is_list = given.id() == TypeId::List;
-    match if is_list { given.element()?.id() } else { given.id() } {
-        TypeId::Varchar if !is_list => Ok(vec![text(argument, row)?]),
-        TypeId::Varchar => match argument.list(row)? {
-            Some(list) => (0..list.len()).map(|row| text(&list, row)).collect(),
-            None => Ok(Vec::new()),
-        },
-        TypeId::Null => Ok(Vec::new()),
-        _ => bail!("the filters are {given}; pass SQL as a text or a list of texts, such as ['shop = 7']"),
+    let text = |column: &Column<'a>, row| {
+        let bytes = if column.is_null(row) { None } else { column.bytes(row) };
+        Ok::<_, Error>(std::str::from_utf8(bytes.unwrap_or_default())?)
+    };
+    if !is_list_of_texts(argument.sql_type())? {
+        return Ok(vec![text(argument, row)?]);
     }
+    let list = argument.list(row)?;
+    list.iter().flat_map(|list| (0..list.len()).map(|row| text(list, row))).collect()
+}
+
+/// The same for an argument that is a constant.
+pub fn constant_filter_texts(bind: &Bind, index: usize) -> Result<Vec<String>> {
+    let argument = bind.constant(index)?;
+    let values = if is_list_of_texts(&bind.types[index])? { argument.children()? } else { vec![argument] };
+    Ok(values.iter().map(|value| if value.is_null() { String::new() } else { value.to_string() }).collect())
+}
+
+/// Refuses anything but such a list or one text.
+fn is_list_of_texts(given: &Type) -> Result<bool> {
+    let is_list = given.id() == TypeId::List;
+    if !matches!(if is_list { given.element()?.id() } else { given.id() }, TypeId::Varchar | TypeId::Null) {
+        bail!("the filters are {given}; pass SQL as a text or a list of texts, such as ['shop = 7']");
+    }
+    Ok(is_list)
 }
 
 fn domain(logical_type: &Type) -> Result<Domain> {
@@ -80,6 +93,11 @@ fn domain(logical_type: &Type) -> Result<Domain> {
         _ if axis_type(logical_type).is_ok() => Domain::Other,
         _ => Domain::Unordered,
     })
+}
+
+/// The threads that the user lets DuckDB have.
+pub fn threads(factory: Factory) -> Result<usize> {
+    Ok(usize::try_from(factory.setting("threads")?.integer()?)?)
 }
 
 /// The time now, as a clock in the session's time zone shows it.

@@ -12,22 +12,26 @@ pub const EXAMPLE: &str = "FROM lindel_cluster('cities', ['lon', 'lat', 'populat
 
 pub fn register(registry: &Registry) -> Result<()> {
     let query = internal("__lindel_cluster", "the query that it runs");
-    registry.scalar(query.untyped(&["source", "columns", "row_group_size"]).returns(TypeId::Varchar), plan_query)?;
+    registry.scalar(
+        query.untyped(&["source", "columns", "row_group_size", "filters"]).returns(TypeId::Varchar),
+        plan_query,
+    )?;
     let description = format!(
-        "All rows of a table, view, file, glob or folder, in the order that lets filters on 1 to 8 of its columns skip \
-         the most row groups and pages. columns is a list of names, or a struct of their weights. row_group_size is \
+        "All rows of a table, view, file, glob or folder, in the order that lets filters skip the most row groups and \
+         pages. Give columns, filters or both. columns is a list of 1 to 8 names, or a struct of their weights. filters \
+         is a list of conditions or whole queries to learn from, which are never run. row_group_size is \
          {DEFAULT_GROUP_ROWS} unless given, and rounds as in COPY."
     );
-    let cluster = Signature::new(NAME, description, EXAMPLE).untyped(&["source", "columns"]);
+    let cluster = Signature::new(NAME, description, EXAMPLE).untyped(&["source"]).nullable("columns");
     registry.table_macro(
-        cluster.optional("row_group_size", TypeId::Any, DEFAULT_GROUP_ROWS),
-        "FROM query(__lindel_cluster(source, columns, row_group_size))",
+        cluster.optional("row_group_size", TypeId::Any, DEFAULT_GROUP_ROWS).nullable("filters"),
+        "FROM query(__lindel_cluster(source, columns, row_group_size, filters))",
     )
 }
 
 fn plan_query(bind: &Bind) -> Result<Plan> {
-    let (source, request, row_group_size) =
-        (Source::resolve(bind, 0)?, Request::bind(bind, NAME, 1, None)?, bind.integer(2)?);
+    let (source, row_group_size) = (Source::resolve(bind, 0)?, bind.integer(2)?);
+    let request = Request::bind(bind, NAME, Some(&source), [Some(1), Some(3)], None)?;
     Levels::new(row_group_size, None)?;
     let steps = Steps::new(source.sql, &request, row_group_size);
     // Only this last step reads whole rows, and it does nothing but sort them, so none can be lost or changed.

@@ -4,6 +4,7 @@ mod apply;
 pub mod axes;
 mod blobs;
 mod cluster;
+mod examples;
 mod fit;
 mod place;
 mod plan;

@@ -6,11 +6,14 @@
 use serde::{Deserialize, Serialize};
 
 use super::axes::{Axes, Shape, check_column_count};
+use super::examples::read_examples;
 use super::internal;
-use super::source::name_list;
+use super::source::{Source, name_list};
 use crate::bail;
-use crate::host::{Bind, Error, Plan, Registry, Result, Type, TypeId};
-use crate::pruning::{Axis, MAX_AXES, Workload, may_name, resolve};
+use crate::filters::{Digest, Names};
+use crate::host::{Bind, Error, Factory, Plan, Registry, Result, Type, TypeId};
+use crate::pruning::{Axis, Example, MAX_AXES, Workload, may_name, resolve};
+use crate::sql::filters::{constant_filter_texts, threads};
 use crate::sql::names::quote_identifier;
 
 /// One column may have this many times the say of another.
@@ -18,12 +21,12 @@ const GREATEST_WEIGHT_RATIO: f64 = 1000.0;
 
 pub fn register(registry: &Registry) -> Result<()> {
     let request = internal("__lindel_request", "what to cluster by, and the names that it needs");
-    registry.scalar(request.untyped(&["caller", "columns", "filters", "recorded"]), plan_request)?;
+    registry.scalar(request.untyped(&["caller", "columns", "filters", "recorded"]).nullable("source"), plan_request)?;
     let wants = internal("__lindel_wants", "whether a column may hold one of the names");
     registry.scalar(wants.typed(&["names", "column"], TypeId::Varchar).returns(TypeId::Boolean), plan_wants)?;
     let check = internal("__lindel_check", "refuses a request that the columns of a row cannot serve");
     registry.scalar(check.untyped(&["request", "row"]).returns(TypeId::Boolean), |bind| {
-        Request::of_argument(bind, 0)?.resolve(&bind.types[1])?;
+        Request::of_argument(bind, 0)?.check(bind.factory, &bind.types[1])?;
         Ok(Plan::new(bind.factory.plain(TypeId::Boolean)?, |_, output| {
             output.values::<u8>().map(|slots| slots.fill(1))
         }))
@@ -37,6 +40,8 @@ pub struct Request {
     pub caller: String,
     /// Names as the user wrote them, each with its weight.
     columns: Vec<(String, f32)>,
+    /// A sample of the filters, and what their statements may call the source.
+    filters: Option<(Digest, Names)>,
     /// From the footer of a file that was clustered before. It counts only if nothing else is asked for.
     recorded: Option<Workload>,
 }
@@ -55,18 +60,40 @@ impl AsRef<[String]> for Field {
 }
 
 impl Request {
-    /// From a call's argument `columns`: a name, a list of names, or a struct of weights such as `{day: 3, shop: 1}`.
-    pub fn bind(bind: &Bind, caller: &str, columns: usize, recorded: Option<Workload>) -> Result<Self> {
-        let caller = caller.to_owned();
-        if recorded.is_some() && bind.constant(columns)?.is_null() {
-            return Ok(Self { caller, columns: Vec::new(), recorded });
-        }
-        let columns = match bind.types[columns].id() {
-            TypeId::Struct => weighted_names(bind, columns)?,
-            _ => name_list(bind, columns, "['pickup_time', 'fare']")?.into_iter().map(|name| (name, 1.0)).collect(),
+    /// From a call's arguments `columns` and `filters`. The first is a name, a list of names, or a struct of weights such
+    /// as `{day: 3, shop: 1}`. Without a source, the table whose columns fit the filters best stands for it.
+    pub fn bind(
+        bind: &Bind,
+        caller: &str,
+        source: Option<&Source>,
+        [columns, filters]: [Option<usize>; 2],
+        recorded: Option<Workload>,
+    ) -> Result<Self> {
+        let given = |index: Option<usize>| match index {
+            Some(index) if !bind.constant(index)?.is_null() => Ok::<_, Error>(Some(index)),
+            _ => Ok(None),
+        };
+        let columns = match given(columns)? {
+            None => Vec::new(),
+            Some(index) if bind.types[index].id() == TypeId::Struct => weighted_names(bind, index)?,
+            Some(index) => {
+                name_list(bind, index, "['pickup_time', 'fare']")?.into_iter().map(|name| (name, 1.0)).collect()
+            }
         };
         check_column_count(columns.len())?;
-        Ok(Self { caller, columns, recorded: None })
+        let texts = given(filters)?.map(|index| constant_filter_texts(bind, index)).transpose()?.unwrap_or_default();
+        let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
+        let filters = match texts.is_empty() {
+            true => None,
+            false => Some((Digest::new(&texts, threads(bind.factory)?)?, names_of(source))),
+        };
+        let recorded = match (columns.is_empty() && filters.is_none(), recorded) {
+            (true, None) => bail!(
+                "there is nothing to cluster by; pass columns, such as ['day', 'shop'], or filters, such as ['shop = 7']"
+            ),
+            (is_needed, recorded) => recorded.filter(|_| is_needed),
+        };
+        Ok(Self { caller: caller.into(), columns, filters, recorded })
     }
 
     /// From an argument that holds [`Self::to_json`].
@@ -82,12 +109,31 @@ impl Request {
     /// A JSON list of every name that the request may need.
     pub fn names_json(&self) -> String {
         let recorded = self.recorded.iter().flat_map(|workload| &workload.axes).map(|axis| quoted_path(&axis.path));
-        serde_json::Value::from_iter(self.columns.iter().map(|(name, _)| name.clone()).chain(recorded)).to_string()
+        let filtered = self.filters.iter().flat_map(|(digest, _)| &digest.names).map(|name| quote_identifier(name));
+        let named = self.columns.iter().map(|(name, _)| name.clone());
+        serde_json::Value::from_iter(named.chain(filtered).chain(recorded)).to_string()
     }
 
-    /// The workload on a source whose columns are the fields of `row`, as far as it is known before any row is read.
-    pub fn resolve(&self, row: &Type) -> Result<Workload> {
-        self.workload(&fields_of(row)?).map_err(|error| error.in_caller(&self.caller))
+    /// What is known before any row is read of a source whose columns are the fields of `row`: the workload with every
+    /// axis that it may need, and the filters as examples on those.
+    pub fn resolve(&self, factory: Factory, row: &Type) -> Result<(Workload, Vec<Example>)> {
+        self.resolve_some(factory, row, usize::MAX)
+    }
+
+    /// Fails as [`Self::resolve`] would. One filter of each kind nearly always settles that.
+    fn check(&self, factory: Factory, row: &Type) -> Result<()> {
+        self.resolve_some(factory, row, 1).or_else(|_| self.resolve(factory, row)).map(drop)
+    }
+
+    fn resolve_some(&self, factory: Factory, row: &Type, of_each_kind: usize) -> Result<(Workload, Vec<Example>)> {
+        let resolve = || {
+            let mut workload = self.workload(&fields_of(row)?)?;
+            let Some((digest, names)) = &self.filters else { return Ok((workload, Vec::new())) };
+            let entries: Vec<_> = digest.kinds.iter().flat_map(|kind| kind.iter().take(of_each_kind)).collect();
+            let examples = read_examples(factory, &entries, names, row, &mut workload)?;
+            Ok((workload, examples))
+        };
+        resolve().map_err(|error: Error| error.in_caller(&self.caller))
     }
 
     fn workload(&self, fields: &[Field]) -> Result<Workload> {
@@ -106,8 +152,7 @@ impl Request {
                 Shape::of(logical_type).map_err(|error| Error::new(format_args!("the column \"{name}\": {error}")))?;
             axes.extend(shape.parts().iter().map(|&part| Axis { path: path.clone(), part, weight: *weight }));
         }
-        let workload = Workload::of_axes(axes);
-        axes_of(&workload, fields).map(|_| workload)
+        Ok(Workload::of_axes(axes))
     }
 }
 
@@ -116,6 +161,11 @@ pub fn axes_of(workload: &Workload, fields: &[Field]) -> Result<Axes> {
     if !(1..=MAX_AXES).contains(&workload.axes.len()) {
         bail!("{} axes cannot be clustered by; name 1 to 8 columns", workload.axes.len());
     }
+    candidate_axes(workload, fields)
+}
+
+/// The same for a workload that has yet to be cut down to the most axes.
+pub fn candidate_axes(workload: &Workload, fields: &[Field]) -> Result<Axes> {
     let mut axes = Axes::new();
     for axis in &workload.axes {
         let Field { indices, logical_type, .. } = find(fields, &quoted_path(&axis.path))?;
@@ -156,6 +206,14 @@ fn find<'a>(fields: &'a [Field], name: &str) -> Result<&'a Field> {
     Ok(&fields[index])
 }
 
+/// What statements may call a source. Only a file's name stands in its SQL as a literal.
+fn names_of(source: Option<&Source>) -> Names {
+    match source {
+        Some(source) if !source.sql.contains('\'') => Names::Tables(source.names.clone()),
+        _ => Names::Files(source.map(|source| source.names.clone()).unwrap_or_default()),
+    }
+}
+
 fn quoted_path(path: &[String]) -> String {
     path.iter().map(|step| quote_identifier(step)).collect::<Vec<_>>().join(".")
 }
@@ -181,7 +239,9 @@ fn weighted_names(bind: &Bind, index: usize) -> Result<Vec<(String, f32)>> {
 fn plan_request(bind: &Bind) -> Result<Plan> {
     let (caller, recorded) = (bind.constant(0)?.to_string(), bind.constant(3)?);
     let recorded = (!recorded.is_null()).then(|| serde_json::from_str(&recorded.to_string())).transpose()?;
-    let request = Request::bind(bind, &caller, 1, recorded).map_err(|error| error.in_caller(&caller))?;
+    let source = (!bind.constant(4)?.is_null()).then(|| Source::resolve(bind, 4)).transpose();
+    let request = source.and_then(|source| Request::bind(bind, &caller, source.as_ref(), [Some(1), Some(2)], recorded));
+    let request = request.map_err(|error| error.in_caller(&caller))?;
     let texts = [request.names_json(), request.to_json()];
     Ok(Plan::new(
         bind.factory.record(&[("names", TypeId::Varchar), ("request", TypeId::Varchar)])?,

@@ -2,11 +2,11 @@
 
 use super::axes::{Axes, check_not_wkb};
 use super::internal;
-use super::request::{Request, axes_of, fields_of};
+use super::request::{Request, candidate_axes, fields_of};
 use crate::host::{Aggregate, Batch, Bind, Output, Registry, Result, States, Type, TypeId};
 use crate::layout::{PROFILE_SAMPLE_ROWS, Profile, Tally, digests, fits_in_memory};
 use crate::model::{Sample, priorities};
-use crate::pruning::{AxisType, Workload};
+use crate::pruning::{AxisType, Example, Workload, learn};
 
 pub fn register(registry: &Registry) -> Result<()> {
     let signature =
@@ -16,58 +16,71 @@ pub fn register(registry: &Registry) -> Result<()> {
 
 struct Sampling {
     request: Request,
+    /// With all axes that the examples restrict.
     workload: Workload,
+    examples: Vec<Example>,
     axes: Axes,
     types: Vec<AxisType>,
 }
 
 impl Aggregate for Sampling {
-    type State = (Sample, Tally);
+    /// A tally for each axis, since some axes may be left out in the end.
+    type State = (Sample, Vec<Tally>);
 
     fn bind(bind: &Bind) -> Result<(Self, Type)> {
         let request = Request::of_argument(bind, 0)?;
-        let workload = request.resolve(&bind.types[1])?;
-        let axes = axes_of(&workload, &fields_of(&bind.types[1])?)?;
+        let (workload, examples) = request.resolve(bind.factory, &bind.types[1])?;
+        let axes = candidate_axes(&workload, &fields_of(&bind.types[1])?)?;
         let result = bind.factory.record(&[("profile", TypeId::Blob), ("is_large", TypeId::Boolean)])?;
-        Ok((Self { request, workload, types: axes.fitted_types(), axes }, result))
+        Ok((Self { request, workload, examples, types: axes.fitted_types(), axes }, result))
     }
 
     fn start(&self) -> Self::State {
-        (Sample::new(&self.types, PROFILE_SAMPLE_ROWS), Tally::default())
+        (Sample::new(&self.types, PROFILE_SAMPLE_ROWS), vec![Tally::default(); self.types.len()])
     }
 
     fn update(&self, batch: &Batch, states: &mut States<Self::State>) -> Result<()> {
         let axes = self.axes.read_fields(&batch.nullable_arg(1)?)?;
-        let (priorities, digests) = (priorities(&axes), digests(&axes));
-        states.for_each_run(|(sample, tally), rows| {
-            tally.add(&digests[rows.clone()]);
+        let (priorities, digests) = (priorities(&axes), axes.chunks(1).map(digests).collect::<Vec<_>>());
+        states.for_each_run(|(sample, tallies), rows| {
+            tallies.iter_mut().zip(&digests).for_each(|(tally, digests)| tally.add(&digests[rows.clone()]));
             sample.offer(&axes, &priorities, rows);
             Ok(())
         })
     }
 
-    fn combine(&self, source: &Self::State, (sample, tally): &mut Self::State) -> Result<()> {
+    fn combine(&self, source: &Self::State, (sample, tallies): &mut Self::State) -> Result<()> {
         sample.merge(&source.0);
-        tally.merge(source.1);
+        tallies.iter_mut().zip(&source.1).for_each(|(tally, &other)| tally.merge(other));
         Ok(())
     }
 
     fn finish(&self, states: &[&Self::State], output: Output) -> Result<()> {
         let [mut profiles, is_large] = output.fields()?;
         let is_large = is_large.values::<u8>()?;
-        for (row, (sample, tally)) in states.iter().enumerate() {
-            let profile = self.profile(sample, *tally).map_err(|error| error.in_caller(&self.request.caller))?;
+        for (row, (sample, tallies)) in states.iter().enumerate() {
+            let profile = self.profile(sample, tallies).map_err(|error| error.in_caller(&self.request.caller))?;
             profiles.set_bytes(row, &profile.to_bytes())?;
-            is_large[row] = (!fits_in_memory(tally.rows, profile.scales.len())).into();
+            is_large[row] = (!fits_in_memory(profile.tally.rows, profile.scales.len())).into();
         }
         Ok(())
     }
 }
 
 impl Sampling {
-    fn profile(&self, sample: &Sample, tally: Tally) -> Result<Profile> {
+    fn profile(&self, sample: &Sample, tallies: &[Tally]) -> Result<Profile> {
         let axes = sample.axes();
-        self.types.iter().zip(&axes).try_for_each(|(axis_type, values)| check_not_wkb(axis_type, values))?;
-        Ok(Profile { workload: self.workload.clone(), scales: Profile::learn_scales(&self.types, &axes), tally })
+        let (workload, kept) = match self.examples.is_empty() {
+            true => (self.workload.clone(), (0..axes.len()).collect()),
+            false => learn(&self.workload, &self.examples, &axes),
+        };
+        let (types, axes): (Vec<_>, Vec<_>) =
+            kept.iter().map(|&axis| (self.types[axis].clone(), axes[axis].clone())).unzip();
+        types.iter().zip(&axes).try_for_each(|(axis_type, values)| check_not_wkb(axis_type, values))?;
+        // A row's digest is the sum over its axes, but the row counts once.
+        let mut tally = Tally::default();
+        kept.iter().for_each(|&axis| tally.merge(tallies[axis]));
+        tally.rows = tallies[0].rows;
+        Ok(Profile { workload, scales: Profile::learn_scales(&types, &axes), tally })
     }
 }
