@@ -35,7 +35,7 @@ lint: .venv/has-test .venv/has-lint
 
 # ONLY=name runs one script of bench/. WRITE=1 also puts the tables into docs/benchmarks.
 bench: release .venv/has-test
-	-@$(MAKE) --keep-going .venv/has-chdb .venv-spatial/ready .venv-hilbertsfc/ready
+	-@$(MAKE) --keep-going .venv/has-chdb .venv/has-s2 .venv-spatial/ready .venv-hilbertsfc/ready
 	LINDEL_BENCH_WRITE=$(WRITE) $(BIN)/python -m bench $(ONLY)
 
 fuzz:

@@ -5,6 +5,7 @@ import random
 import sqlite3
 from datetime import date, timedelta
 
+import duckdb
 import numpy as np
 import pytest
 
@@ -159,3 +160,12 @@ def test_sqlite_scans_find_every_version_of_a_disk_of_cells(con):
         ]
         assert list(filter(in_disk, scanned)) == expected
     assert (len(scanned), len(expected)) == (3 * 469, 3 * 469)
+
+
+def test_an_interrupt_stops_a_chunk_of_costly_boxes(con):
+    """The interrupt comes while the arguments are computed. The last row is an error, which it has to forestall."""
+    low, high = (f"[{', '.join([cell] * 16)}]::UTINYINT[16]" for cell in ("1 + i % 2", "254"))
+    con.execute("SET threads = 1")
+    con.create_function("budget", lambda row: 64 if row < 499 else con.interrupt() or 0, ["BIGINT"], "BIGINT")
+    with pytest.raises(duckdb.InterruptException, match="hilbert_ranges"):
+        con.execute(f"SELECT max(len(hilbert_ranges({low}, {high}, budget(i)))) FROM range(500) t(i)").fetchall()

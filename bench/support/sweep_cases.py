@@ -54,6 +54,8 @@ UNSCALE = "sum((key >> 32) * 1e-7 + (key & 4294967295) * 1e-5)"
 LATTICE = "bit_xor(q::BIGINT + r)"
 LIST = "max(len(range(x8, x8 + 64::BIGINT)))"
 GLOBE = "[-180, -90], [180, 90]"
+WORLD = "{xmin: -180, ymin: -90, xmax: 180, ymax: 90}"
+SMALL_BOX = "{xmin: lon, ymin: lat, xmax: lon + 0.5, ymax: lat + 0.5}"
 
 SETUP = [
     "SET VARIABLE numbers = (SELECT lindel_fit(x, lon) FROM objects)",
@@ -97,6 +99,9 @@ OTHERS = [
     Case("hilbert_decode(key128, 'DOUBLE[2]')", "bit_xor(key128 >> 64)", consumer="count"),
     Case(f"hilbert_encode_bounded((lon, lat), {GLOBE}, 64)", SCALE),
     Case(f"hilbert_encode_bounded(geom, {GLOBE}, 32)", "bit_xor(hash(geom))", "objects"),
+    Case("hilbert_encode_latlon(geom)", "bit_xor(hash(geom))", "objects"),
+    Case(f"hilbert_encode_shape(geom, {WORLD})", "bit_xor(hash(geom))", "objects"),
+    Case(f"morton_encode_shape({SMALL_BOX}, {WORLD})", SCALE),
     Case("lindel_bbox(geom)", "bit_xor(hash(geom))", "objects", "count"),
     Case("lindel_extent(geom)", "bit_xor(hash(geom))", "objects", ""),
     Case("lindel_fit(x, lon)", "bit_xor(hash(x, lon))", consumer=""),
@@ -128,6 +133,9 @@ OTHERS = [
             f"{curve}_ranges([x // 2, y // 2]::UINTEGER[2], [x, y]::UINTEGER[2])",
             f"{curve}_ranges_bounded((lon, lat), (lon + 5, lat + 5), {GLOBE}, 16)",
             f"{curve}_ranges_latlon(lat / 2, lon / 2, lat / 2 + 5, lon / 2 + 5)",
+            f"{curve}_ranges_latlon(geom, margin := 0.1)",
+            f"{curve}_ranges_radius(lat, lon, 5000)",
+            f"{curve}_ranges_shape({SMALL_BOX}, {WORLD})",
         )
     ),
     Case("hexcell_ranges(q, r, 50)", LIST, "boxes", "count"),

@@ -4,6 +4,8 @@ use super::Shape;
 
 /// Adding 2^52 to a smaller non-negative double rounds it to an integer and leaves that in the low bits.
 const ROUNDER: f64 = (1u64 << 52) as f64;
+/// More than the relative error of a value's way to its cell and back.
+const ROUNDING: f64 = 8.0 * f64::EPSILON;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum GridError {
@@ -62,9 +64,56 @@ impl GridAxis {
         rounded.to_bits() - ROUNDER.to_bits() - u64::from(rounded - ROUNDER > position)
     }
 
+    /// The way back from cells to all their values.
+    pub fn ruler(&self) -> Ruler {
+        let slack = self.min.abs() * ROUNDING + self.span * ROUNDING + f64::MIN_POSITIVE;
+        Ruler {
+            origins: [self.min - slack, self.min + slack],
+            // A tiny span divided by the cells would underflow, so it is left whole.
+            scale: [1.0 / self.cells, self.span],
+            growth: self.growth(),
+            last: if self.span == 0.0 { 0 } else { self.max_cell },
+        }
+    }
+
+    /// The width of a cell.
+    pub fn step(&self) -> f64 {
+        self.span / self.cells * self.growth()
+    }
+
+    /// Undoes `shrink`.
+    #[inline(always)]
+    fn growth(&self) -> f64 {
+        if self.shrink == 1.0 { 1.0 } else { 2.0 }
+    }
+
     #[inline(always)]
     pub fn centre(&self, cell: u64) -> f64 {
-        (self.min + (cell as f64 + 0.5) * (self.span / self.cells)) * (1.0 / self.shrink)
+        (self.min + (cell as f64 + 0.5) * (self.span / self.cells)) * self.growth()
+    }
+}
+
+/// Gives the values that fall in a run of cells.
+#[derive(Clone, Copy)]
+pub struct Ruler {
+    /// The axis's minimum, moved down and up by more than any rounding.
+    origins: [f64; 2],
+    scale: [f64; 2],
+    growth: f64,
+    /// The cell that takes all values above the maximum.
+    last: u64,
+}
+
+impl Ruler {
+    /// Bounds on the values of the cells from `first` to `last`. The cells at the ends of the axis reach to infinity,
+    /// as values clamp.
+    #[inline(always)]
+    pub fn values(&self, [first, last]: [u64; 2]) -> [f64; 2] {
+        let edge = |cell: f64, origin: f64| (origin + cell * self.scale[0] * self.scale[1]) * self.growth;
+        [
+            if first == 0 { f64::NEG_INFINITY } else { edge(first as f64, self.origins[0]) },
+            if last >= self.last { f64::INFINITY } else { edge(last as f64 + 1.0, self.origins[1]) },
+        ]
     }
 }
 
@@ -90,6 +139,22 @@ mod tests {
                 let cell = (((value - min) / (max - min) * count).floor() as i128).clamp(0, (1 << bits) - 1);
                 assert_eq!(i128::from(axis.cell(value)), cell, "{value} at {bits} bits");
                 assert_eq!(axis.centre(cell as u64), min + (cell as f64 + 0.5) * ((max - min) / count));
+            }
+        }
+    }
+
+    #[test]
+    fn every_value_lies_within_the_values_of_its_cell() {
+        let mut rng = fastrand::Rng::with_seed(5);
+        for (bits, scale) in (1..=64).flat_map(|bits| [1e-310, 1.0, 1e9, 1.7e308].map(|scale| (bits, scale))) {
+            let (min, max) = (-rng.f64() * scale, rng.f64() * scale);
+            let axis = axis(min, max, bits);
+            for _ in 0..50 {
+                let edge = axis.centre(rng.u64(..=axis.max_cell)) - axis.step() / 2.0;
+                for value in [edge.next_down(), edge, edge.next_up(), min, max, max * 1.01] {
+                    let [low, high] = axis.ruler().values([axis.cell(value); 2]);
+                    assert!(low <= value && value <= high, "{value} at {bits} bits");
+                }
             }
         }
     }

@@ -5,12 +5,14 @@ mod grid;
 mod instructions;
 mod kernel;
 mod ordered;
+mod quad;
 #[cfg(test)]
 pub mod reference;
 mod shape;
+pub mod shape_key;
 mod word;
 
-pub use grid::{GridAxis, GridError};
+pub use grid::{GridAxis, GridError, Ruler};
 pub use instructions::{InstructionSet, prefetch};
 pub use kernel::Kernel;
 pub use ordered::{Float, Storage};

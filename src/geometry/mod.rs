@@ -1,10 +1,19 @@
-//! The bounding box of a geometry in the form that DuckDB stores: little-endian ISO WKB.
+//! Geometries in the form that DuckDB stores, little-endian ISO WKB: their boxes, and the areas that covers are made of.
 
+mod circle;
+mod edge;
+mod figure;
+mod paths;
 #[cfg(test)]
 mod tests;
 mod wkb;
 
+pub use circle::Circle;
+pub use figure::Figure;
+pub use paths::{Paths, check_margin};
 pub use wkb::{outline, outline_with, point};
+
+use crate::curve::cover::Rect;
 
 /// Where a geometry lies.
 #[derive(Clone, Copy)]
@@ -63,6 +72,11 @@ impl Bbox {
         (self.xmin <= self.xmax && self.ymin <= self.ymax).then_some(self)
     }
 
+    /// The x and the y interval.
+    pub fn rect(self) -> Rect {
+        [[self.xmin, self.xmax], [self.ymin, self.ymax]]
+    }
+
     /// Never overflows. An axis that is infinite at both ends has its centre at 0, and one that is empty at NaN.
     #[inline(always)]
     fn centre(self) -> (f64, f64) {
@@ -74,4 +88,16 @@ impl Bbox {
         };
         (middle(self.xmin, self.xmax), middle(self.ymin, self.ymax))
     }
+}
+
+/// `f64::min` in one instruction, for numbers that are not NaN.
+#[inline(always)]
+fn lesser(a: f64, b: f64) -> f64 {
+    if a < b { a } else { b }
+}
+
+/// `f64::max` likewise.
+#[inline(always)]
+fn greater(a: f64, b: f64) -> f64 {
+    if a > b { a } else { b }
 }

@@ -27,7 +27,7 @@ pub enum GeometryError {
 pub fn outline_with<S: Simd>(simd: S, wkb: &[u8]) -> Result<Outline, GeometryError> {
     match point(wkb) {
         Some(point) => Ok(point),
-        None => Reader::new(simd, wkb).bbox().map(Outline::Other),
+        None => bbox(simd, wkb).map(Outline::Other),
     }
 }
 
@@ -36,7 +36,7 @@ pub fn outline_with<S: Simd>(simd: S, wkb: &[u8]) -> Result<Outline, GeometryErr
 pub fn outline(wkb: &[u8]) -> Result<Outline, GeometryError> {
     #[cold]
     fn read(wkb: &[u8]) -> Result<Bbox, GeometryError> {
-        dispatch!(InstructionSet::current().level(), simd => Reader::new(simd, wkb).bbox())
+        dispatch!(InstructionSet::current().level(), simd => bbox(simd, wkb))
     }
     match point(wkb) {
         Some(point) => Ok(point),
@@ -53,49 +53,51 @@ pub fn point(wkb: &[u8]) -> Option<Outline> {
 }
 
 #[inline(always)]
-fn xy<const VERTEX_BYTES: usize>(vertex: &[u8; VERTEX_BYTES]) -> [f64; 2] {
+pub(super) fn xy<const VERTEX_BYTES: usize>(vertex: &[u8; VERTEX_BYTES]) -> [f64; 2] {
     let numbers = vertex.as_chunks().0;
     [f64::from_le_bytes(numbers[0]), f64::from_le_bytes(numbers[1])]
 }
 
-struct Reader<'a, S: Simd> {
-    unread: &'a [u8],
-    /// From a vertex to memory that will soon be read, in bytes.
-    upcoming: isize,
-    /// Two running boxes side by side: x, y, x, y.
-    least: f64x4<S>,
-    most: f64x4<S>,
+#[inline(always)]
+fn bbox<S: Simd>(simd: S, wkb: &[u8]) -> Result<Bbox, GeometryError> {
+    let mut extremes = Extremes::new(simd, wkb.len());
+    walk(wkb, &mut extremes)?;
+    Ok(extremes.bbox())
 }
 
-impl<'a, S: Simd> Reader<'a, S> {
-    #[inline(always)]
-    fn new(simd: S, wkb: &'a [u8]) -> Self {
-        let upcoming = if wkb.len() < STORED_BACKWARDS { -8192 } else { 2048 };
-        Self {
-            unread: wkb,
-            upcoming,
-            least: f64x4::splat(simd, f64::INFINITY),
-            most: f64x4::splat(simd, f64::NEG_INFINITY),
-        }
-    }
+/// What a run of vertices stands for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Path {
+    Point,
+    Line,
+    /// The first ring of a polygon.
+    Shell,
+    /// A later ring of the polygon whose shell came last.
+    Hole,
+}
 
-    #[inline(always)]
-    fn bbox(mut self) -> Result<Bbox, GeometryError> {
-        // Most geometries are a plain line or a polygon of one ring, which need none of the loops.
-        let single = |start: &[u8]| self.unread.strip_prefix(start);
-        match single(&[1, 2, 0, 0, 0]).or_else(|| single(&[1, 3, 0, 0, 0, 1, 0, 0, 0])) {
-            Some(rest) => {
-                self.unread = rest;
-                let count = self.count()?;
-                self.vertices::<XY_BYTES>(count)?;
-            }
-            None => self.members()?,
-        }
-        let ((least, other_least), (most, other_most)) = (self.least.split(), self.most.split());
-        let ([xmin, ymin], [xmax, ymax]) = (least.min(other_least).into(), most.max(other_most).into());
-        Ok(Bbox { xmin, ymin, xmax, ymax })
-    }
+/// Receives the paths of a geometry, with each vertex as its stored bytes.
+pub(super) trait Visitor {
+    fn path<const VERTEX_BYTES: usize>(&mut self, path: Path, vertices: &[[u8; VERTEX_BYTES]]);
+}
 
+/// Shows every point, line and ring to the visitor, in their stored order.
+#[inline(always)]
+pub(super) fn walk(wkb: &[u8], visitor: &mut impl Visitor) -> Result<(), GeometryError> {
+    // Most geometries are a plain line or a polygon of one ring, which need none of the loops.
+    let single = |start: &[u8], path| wkb.strip_prefix(start).map(|unread| (unread, path));
+    match single(&[1, 2, 0, 0, 0], Path::Line).or_else(|| single(&[1, 3, 0, 0, 0, 1, 0, 0, 0], Path::Shell)) {
+        Some((unread, path)) => Reader { unread, visitor }.path::<XY_BYTES>(path),
+        None => Reader { unread: wkb, visitor }.members(),
+    }
+}
+
+struct Reader<'a, V> {
+    unread: &'a [u8],
+    visitor: &'a mut V,
+}
+
+impl<'a, V: Visitor> Reader<'a, V> {
     /// The members of a collection follow its header, so one flat pass reads any depth of nesting.
     #[inline(always)]
     fn members(&mut self) -> Result<(), GeometryError> {
@@ -121,11 +123,11 @@ impl<'a, S: Simd> Reader<'a, S> {
         const LINE: u32 = 2;
         const POLYGON: u32 = 3;
         match kind {
-            POINT => self.vertices::<VERTEX_BYTES>(1)?,
+            POINT => self.vertices::<VERTEX_BYTES>(Path::Point, 1)?,
             LINE | POLYGON => {
-                for _ in 0..if kind == LINE { 1 } else { self.count()? } {
-                    let count = self.count()?;
-                    self.vertices::<VERTEX_BYTES>(count)?;
+                let (paths, first) = if kind == LINE { (1, Path::Line) } else { (self.count()?, Path::Shell) };
+                for index in 0..paths {
+                    self.path::<VERTEX_BYTES>(if index == 0 { first } else { Path::Hole })?;
                 }
             }
             _ => return Ok(self.count()?.into()),
@@ -134,8 +136,74 @@ impl<'a, S: Simd> Reader<'a, S> {
     }
 
     #[inline(always)]
-    fn vertices<const VERTEX_BYTES: usize>(&mut self, count: u32) -> Result<(), GeometryError> {
-        let mut vertices = self.take((count as usize).saturating_mul(VERTEX_BYTES))?.as_chunks::<VERTEX_BYTES>().0;
+    fn path<const VERTEX_BYTES: usize>(&mut self, path: Path) -> Result<(), GeometryError> {
+        let count = self.count()?;
+        self.vertices::<VERTEX_BYTES>(path, count)
+    }
+
+    #[inline(always)]
+    fn vertices<const VERTEX_BYTES: usize>(&mut self, path: Path, count: u32) -> Result<(), GeometryError> {
+        let bytes = self.take((count as usize).saturating_mul(VERTEX_BYTES))?;
+        self.visitor.path(path, bytes.as_chunks::<VERTEX_BYTES>().0);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn take(&mut self, len: usize) -> Result<&'a [u8], GeometryError> {
+        self.unread.split_off(..len).ok_or_else(|| GeometryError::Truncated(len - self.unread.len()))
+    }
+
+    #[inline(always)]
+    fn array<const LEN: usize>(&mut self) -> Result<[u8; LEN], GeometryError> {
+        Ok(self.take(LEN)?.as_chunks().0[0])
+    }
+
+    #[inline(always)]
+    fn count(&mut self) -> Result<u32, GeometryError> {
+        self.array().map(u32::from_le_bytes)
+    }
+}
+
+/// The least and greatest x and y seen so far.
+struct Extremes<S: Simd> {
+    /// From a vertex to memory that will soon be read, in bytes.
+    upcoming: isize,
+    /// Two running boxes side by side: x, y, x, y.
+    least: f64x4<S>,
+    most: f64x4<S>,
+}
+
+impl<S: Simd> Extremes<S> {
+    #[inline(always)]
+    fn new(simd: S, wkb_len: usize) -> Self {
+        let upcoming = if wkb_len < STORED_BACKWARDS { -8192 } else { 2048 };
+        Self { upcoming, least: f64x4::splat(simd, f64::INFINITY), most: f64x4::splat(simd, f64::NEG_INFINITY) }
+    }
+
+    #[inline(always)]
+    fn bbox(self) -> Bbox {
+        let ((least, other_least), (most, other_most)) = (self.least.split(), self.most.split());
+        let ([xmin, ymin], [xmax, ymax]) = (least.min(other_least).into(), most.max(other_most).into());
+        Bbox { xmin, ymin, xmax, ymax }
+    }
+
+    /// Passes over NaN.
+    #[inline(always)]
+    fn add<const VERTEX_BYTES: usize>(&mut self, first: &[u8; VERTEX_BYTES], second: &[u8; VERTEX_BYTES]) {
+        let ([x0, y0], [x1, y1]) = (xy(first), xy(second));
+        let pair = f64x4::simd_from(self.least.simd, [x0, y0, x1, y1]);
+        (self.least, self.most) = if cfg!(target_arch = "x86_64") {
+            // Given a NaN, these instructions keep their second operand.
+            (pair.min(self.least), pair.max(self.most))
+        } else {
+            (pair.simd_lt(self.least).select(pair, self.least), pair.simd_gt(self.most).select(pair, self.most))
+        };
+    }
+}
+
+impl<S: Simd> Visitor for Extremes<S> {
+    #[inline(always)]
+    fn path<const VERTEX_BYTES: usize>(&mut self, _: Path, mut vertices: &[[u8; VERTEX_BYTES]]) {
         while vertices.len() > STEP {
             let upcoming = vertices.as_ptr().cast::<u8>().wrapping_offset(self.upcoming);
             prefetch(self.least.simd, upcoming, STEP * VERTEX_BYTES);
@@ -155,34 +223,5 @@ impl<'a, S: Simd> Reader<'a, S> {
                 }
             }
         }
-        Ok(())
-    }
-
-    /// Passes over NaN.
-    #[inline(always)]
-    fn add<const VERTEX_BYTES: usize>(&mut self, first: &[u8; VERTEX_BYTES], second: &[u8; VERTEX_BYTES]) {
-        let ([x0, y0], [x1, y1]) = (xy(first), xy(second));
-        let pair = f64x4::simd_from(self.least.simd, [x0, y0, x1, y1]);
-        (self.least, self.most) = if cfg!(target_arch = "x86_64") {
-            // Given a NaN, these instructions keep their second operand.
-            (pair.min(self.least), pair.max(self.most))
-        } else {
-            (pair.simd_lt(self.least).select(pair, self.least), pair.simd_gt(self.most).select(pair, self.most))
-        };
-    }
-
-    #[inline(always)]
-    fn take(&mut self, len: usize) -> Result<&'a [u8], GeometryError> {
-        self.unread.split_off(..len).ok_or_else(|| GeometryError::Truncated(len - self.unread.len()))
-    }
-
-    #[inline(always)]
-    fn array<const LEN: usize>(&mut self) -> Result<[u8; LEN], GeometryError> {
-        Ok(self.take(LEN)?.as_chunks().0[0])
-    }
-
-    #[inline(always)]
-    fn count(&mut self) -> Result<u32, GeometryError> {
-        self.array().map(u32::from_le_bytes)
     }
 }

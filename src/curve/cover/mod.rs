@@ -1,14 +1,24 @@
-//! Covers a set of cells with a few key ranges.
+//! Covers a set of keys with a few ranges.
+//!
+//! One [`Search`] finds the widest gaps of any [`Region`]. A box of cells is a region in closed form (`clipped`). A
+//! circle or a polygon is an [`Area`], which only tells how it meets a rectangle; `quadtree` makes a region of that.
 
+mod area;
 mod clipped;
+mod quadtree;
 mod region;
 mod search;
 mod span;
 #[cfg(test)]
 pub mod tests;
 
+use std::cell::RefCell;
+
 use super::{Curve, Shape, Word};
+pub use area::{Area, Interval, Quarters, Rect, Relation};
 use clipped::Clipped;
+use quadtree::Quadtree;
+pub use quadtree::{Keyed, Plane};
 use region::Union;
 pub use region::{End, Halves, Region};
 use search::Search;
@@ -84,6 +94,12 @@ impl<K: Word> Covers<K> {
         }
         let piece = |min: [u64; 2], max: [u64; 2]| Clipped::<u64, 2>::new(curve, shape, &min, &max);
         self.add_region(Union::Both(piece(start, max), piece(min, end)), budget)
+    }
+
+    /// Appends the cover of the keys that may meet an area; nothing if the area is empty.
+    pub fn add_area(&mut self, plane: Plane, area: impl Area, budget: Budget) -> Result<(), CoverError> {
+        let tree = RefCell::new(Quadtree::new(plane, area, budget));
+        Quadtree::region(&tree).map_or(Ok(()), |region| self.add_region(region, budget))
     }
 
     /// Appends the cover of any region, as its positions.

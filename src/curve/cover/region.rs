@@ -13,7 +13,21 @@ pub trait Region: Copy + Eq + Hash {
     /// Fixes one more key bit.
     fn halves(&self) -> Halves<Self>;
 
-    /// The number of members, modulo 2^128.
+    /// Follows the key bits that all members share; gives the position at which the longer prefix starts.
+    #[inline(always)]
+    fn narrow(mut self) -> (Self, u128) {
+        let mut start = 0;
+        while self.free_bits() > 0 {
+            match self.halves() {
+                Halves { early: Some(early), late: None, .. } => self = early,
+                Halves { early: None, late: Some(late), middle } => (self, start) = (late, start + middle),
+                _ => break,
+            }
+        }
+        (self, start)
+    }
+
+    /// The number of members, modulo 2^128. A region that can be halved may count too few, which only costs time.
     fn members(&self) -> u128;
 
     /// The position of the first or last member.

@@ -126,8 +126,8 @@ impl<R: Region> Search<R> {
             }
             Entry::Vacant(new) => {
                 let (span, node) = (span(), new.index() as u32);
-                if span.hidden() > 0 {
-                    queue.push(Candidate::new(span.hidden(), region.free_bits(), node));
+                if let hidden @ 1.. = span.hidden() {
+                    queue.push(Candidate::new(hidden, region.free_bits(), node));
                 }
                 new.insert(Node { first: span.first, last: span.last, copies, widest: 0, gap: 0, halves: None });
                 node

@@ -31,7 +31,7 @@ impl<R: Region> Half<R> {
 impl<R: Region> Span<R> {
     /// Also gives the position of the first member in `region`.
     pub fn of(region: R) -> (Self, u128) {
-        let (region, start) = narrow(region);
+        let (region, start) = region.narrow();
         let first = region.end(End::First);
         (Self { region, first, last: region.end(End::Last) }, start + first)
     }
@@ -52,7 +52,7 @@ impl<R: Region> Span<R> {
         let Halves { early: Some(early), late: Some(late), middle } = self.region.halves() else {
             unreachable!("the members of a span differ in its first free bit")
         };
-        let ((early, early_start), (late, late_start)) = (narrow(early), narrow(late));
+        let ((early, early_start), (late, late_start)) = (early.narrow(), late.narrow());
         [
             Half { region: early, outer: End::First, position: self.first - early_start },
             Half { region: late, outer: End::Last, position: self.last - middle - late_start },
@@ -63,18 +63,4 @@ impl<R: Region> Span<R> {
     pub fn gap(&self, early: &Self, late: &Self) -> u128 {
         self.reach() - early.reach() - late.reach() - 1
     }
-}
-
-/// Follows the key bits that all members share; gives the position at which the longer prefix starts.
-#[inline(always)]
-fn narrow<R: Region>(mut region: R) -> (R, u128) {
-    let mut start = 0;
-    while region.free_bits() > 0 {
-        match region.halves() {
-            Halves { early: Some(early), late: None, .. } => region = early,
-            Halves { early: None, late: Some(late), middle } => (region, start) = (late, start + middle),
-            _ => break,
-        }
-    }
-    (region, start)
 }

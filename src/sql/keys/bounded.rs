@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::bounds::Bounds;
+use super::bounds::{Bounds, DEFAULT_BITS, OR_CORNERS, with_extent};
 use super::key::{KeyArg, key_type, write_keys};
-use super::point::PointArg;
+use super::point::{PointArg, refuse_surplus, with_surplus};
 use crate::curve::{Curve, Kernel, Shape};
 use crate::host::{Bind, Plan, Registry, Result, Signature, TypeId};
 use crate::sql::geometry::centres;
@@ -20,7 +20,9 @@ pub fn register(registry: &Registry, curve: Curve) -> Result<()> {
         ),
         format!("{name}((12.5, 40.25), [0, 0], [100, 100], 16)"),
     );
-    registry.scalar(between_corners.untyped(&["values", "min_values", "max_values", "bits"]), move |bind| {
+    let between_corners = between_corners.untyped(&["values", "min_values", "max_values", "bits"]);
+    registry.scalar(with_surplus(between_corners), move |bind| {
+        refuse_surplus(bind, 4, "(x, y), [xmin, ymin], [xmax, ymax], bits")?;
         let dims = match bind.types[0].id() {
             TypeId::Geometry => PointArg::numeric_dims(bind, &[1, 2], Some(2))?,
             _ => PointArg::numeric_dims(bind, &[0, 1, 2], None)?,
@@ -37,21 +39,41 @@ pub fn register(registry: &Registry, curve: Curve) -> Result<()> {
         ),
         format!("{name}('POINT (12.5 40.25)'::GEOMETRY, {{xmin: 0, ymin: 0, xmax: 100, ymax: 100}}, bits := 16)"),
     );
-    registry.scalar(within_extent.untyped(&["geom", "extent"]).optional("bits", TypeId::Any, 32), move |bind| {
-        let bounds = Bounds::extent(bind, 1)?;
+    let within_extent = with_extent(within_extent.untyped(&["geom"])).optional("bits", TypeId::Any, DEFAULT_BITS);
+    registry.scalar(within_extent, move |bind| {
+        // A point of separate numbers leaves one of them where the extent belongs, so the point is judged first.
+        if bind.types[0].id().is_numeric() {
+            PointArg::numeric_dims(bind, &[0], None)?;
+        }
+        let bounds = Bounds::extent(bind, 1, OR_CORNERS)?;
         if bind.types[0].id() != TypeId::Geometry {
-            PointArg::numeric_dims(bind, &[0], Some(2))?;
+            PointArg::xy(bind, &[0])?;
         }
         plan_encode(bind, Kernel::new(curve, Shape::new(2, bind.integer(2)?)?), bounds)
     })?;
 
     let name = format!("{}_decode_bounded", curve.name());
-    let decode = Signature::new(
+    let between_corners = Signature::new(
         &name,
         format!("The centre of the grid cell that a {title} key stands for, as an array of DOUBLE."),
         format!("{name}(3237, [0, 0], [100, 100], 7)"),
     );
-    registry.scalar(decode.untyped(&["key", "min_values", "max_values", "bits"]), move |bind| plan_decode(bind, curve))
+    registry.scalar(between_corners.untyped(&["key", "min_values", "max_values", "bits"]), move |bind| {
+        let key = KeyArg::bind(bind)?;
+        let shape = Shape::new(PointArg::numeric_dims(bind, &[1, 2], None)?, bind.integer(3)?)?;
+        plan_decode(bind, key, Kernel::new(curve, shape), Bounds::corners(bind, 1, shape)?)
+    })?;
+
+    let within_extent = Signature::new(
+        &name,
+        format!("The centre [x, y] of the cell of a {title} key, on a grid over an extent. bits is 32 unless given."),
+        format!("{name}(3237, {{xmin: 0, ymin: 0, xmax: 100, ymax: 100}}, bits := 7)"),
+    );
+    let within_extent = with_extent(within_extent.untyped(&["key"])).optional("bits", TypeId::Any, DEFAULT_BITS);
+    registry.scalar(within_extent, move |bind| {
+        let (key, bounds) = (KeyArg::bind(bind)?, Bounds::extent(bind, 1, OR_CORNERS)?);
+        plan_decode(bind, key, Kernel::new(curve, Shape::new(2, bind.integer(2)?)?), bounds)
+    })
 }
 
 fn plan_encode(bind: &Bind, kernel: Kernel, bounds: Bounds) -> Result<Plan> {
@@ -81,10 +103,8 @@ fn plan_encode(bind: &Bind, kernel: Kernel, bounds: Bounds) -> Result<Plan> {
     }))
 }
 
-fn plan_decode(bind: &Bind, curve: Curve) -> Result<Plan> {
-    let key = KeyArg::bind(bind)?;
-    let shape = Shape::new(PointArg::numeric_dims(bind, &[1, 2], None)?, bind.integer(3)?)?;
-    let (kernel, bounds) = (Kernel::new(curve, shape), Bounds::corners(bind, 1, shape)?);
+fn plan_decode(bind: &Bind, key: KeyArg, kernel: Kernel, bounds: Bounds) -> Result<Plan> {
+    let shape = kernel.shape();
     let result = bind.factory.array(&bind.factory.plain(TypeId::Double)?, shape.dims())?;
     Ok(Plan::new(result, move |batch, output| {
         with_word!(shape.cell_width(), C => {

@@ -2,12 +2,25 @@
 
 use super::grid_axis::Axis;
 use crate::curve::{GridAxis, Shape};
-use crate::host::{Batch, Bind, Column, Result, Type, TypeId, Value};
+use crate::host::{Batch, Bind, Column, Result, Signature, Type, TypeId, Value};
 use crate::{bail, vectorised};
 
 /// The fields of an extent, as GeoParquet and as the spatial extension name them: minima first.
 const EXTENT_FIELDS: [[&str; 4]; 2] = [["xmin", "ymin", "xmax", "ymax"], ["min_x", "min_y", "max_x", "max_y"]];
+/// How errors and descriptions name an extent.
+pub const EXTENT: &str = "an extent, which is a STRUCT(xmin, ymin, xmax, ymax) such as lindel_extent gives";
+/// The other way to give bounds, for the functions that have one.
+pub const OR_CORNERS: &str = ", or min_values, max_values and bits";
+/// The bits of a grid in two dimensions, unless given: the most that fit a UBIGINT.
+pub const DEFAULT_BITS: i32 = 32;
 
+/// Declares `extent`. Its default is a number, which [`Bounds::extent`] refuses with the cure; a call that lacks a
+/// required argument would only get DuckDB's list of candidates.
+pub fn with_extent(signature: Signature) -> Signature {
+    signature.optional("extent", TypeId::Any, 0)
+}
+
+/// Where a call finds the bounds of its grid.
 #[derive(Clone)]
 pub struct Bounds {
     double: Type,
@@ -35,16 +48,19 @@ impl Bounds {
         Ok(Self { double: bind.factory.plain(TypeId::Double)?, source })
     }
 
-    /// From a STRUCT of four numbers, for two dimensions.
-    pub fn extent(bind: &Bind, argument: usize) -> Result<Self> {
+    /// Bounds that no argument gives.
+    pub fn known(bind: &Bind, axes: &[GridAxis]) -> Result<Self> {
+        Ok(Self { double: bind.factory.plain(TypeId::Double)?, source: Source::Known(axes.to_vec()) })
+    }
+
+    /// From a STRUCT of four numbers, for two dimensions. `otherwise` ends the error for any other argument.
+    pub fn extent(bind: &Bind, argument: usize, otherwise: &str) -> Result<Self> {
         let of = &bind.types[argument];
         let fields = match extent_fields(of)? {
             Some(fields) => fields,
             None if of.id() == TypeId::Null => [0; 4],
-            None => bail!(
-                "extent is {of}; pass a STRUCT(xmin, ymin, xmax, ymax) such as lindel_extent gives, or min_values, \
-                 max_values and bits"
-            ),
+            None if of.id().is_numeric() => bail!("the bounds of the grid are missing; pass {EXTENT}{otherwise}"),
+            None => bail!("extent is {of}; pass {EXTENT}{otherwise}"),
         };
         Ok(Self { double: bind.factory.plain(TypeId::Double)?, source: Source::Extent { argument, fields } })
     }

@@ -1,10 +1,11 @@
 //! The SQL types that plain keys are made of.
 
 use std::borrow::Cow;
+use std::fmt::Display;
 
-use crate::bail;
 use crate::curve::{Curve, Shape, ShapeError, Storage, Width, Word};
-use crate::host::{Column, Error, Factory, Result, Type, TypeId};
+use crate::host::{Batch, Column, Error, Factory, Result, Type, TypeId};
+use crate::{bail, with_word};
 
 const SUPPORTED: &str = "integers of up to 64 bits, FLOAT, DOUBLE, DECIMAL of up to 18 digits, BOOLEAN, ENUM, dates, \
                          times and timestamps";
@@ -65,6 +66,44 @@ impl Coordinate {
                 curve.name()
             )),
             error => error.into(),
+        })
+    }
+
+    /// A column as this type. A FLOAT or DOUBLE would round some numbers to one value, and those are refused.
+    pub fn cast<'a>(&self, batch: &Batch, column: Column<'a>) -> Result<Column<'a>> {
+        let (cast, from) = (column.clone().cast(&self.of)?, column.sql_type());
+        let (bits, digits) = match self.of.id() {
+            TypeId::Float => (f32::MANTISSA_DIGITS, f32::DIGITS),
+            TypeId::Double => (f64::MANTISSA_DIGITS, f64::DIGITS),
+            _ => return Ok(cast),
+        };
+        // Every number below this keeps a value of its own.
+        let safe = match from.id() {
+            TypeId::Decimal => 10f64.powi(digits as i32 - from.decimal_digits()?.1 as i32),
+            id if id.is_integer() => 2f64.powi(bits as i32),
+            _ => return Ok(cast),
+        };
+        let first_large = match self.of.id() {
+            TypeId::Float => batch.find_bad(&cast.values::<f32>()?, move |value| value.abs() >= safe as f32),
+            _ => batch.find_bad(&cast.values::<f64>()?, move |value| value.abs() >= safe),
+        };
+        if first_large.is_none() {
+            return Ok(cast);
+        }
+        let rounded = |what: &dyn Display| {
+            Error::new(format_args!(
+                "{what} would be rounded to {}, the common type of the coordinates, and share its key with other \
+                 values; cast each coordinate to the type that you mean",
+                self.of
+            ))
+        };
+        let back = cast.clone().cast(from).map_err(|_| rounded(&format_args!("a value at the limit of {from}")))?;
+        with_word!(from.width()?.expect("numbers have a width"), W => {
+            let (before, after) = (column.values::<W>()?, back.values::<W>()?);
+            match batch.live_rows().find(|&row| before[row] != after[row]) {
+                Some(row) => Err(rounded(&format_args!("the {from} {}", column.value(row)?))),
+                None => Ok(cast),
+            }
         })
     }
 

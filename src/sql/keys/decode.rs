@@ -13,7 +13,7 @@ pub fn register(registry: &Registry, curve: Curve) -> Result<()> {
         format!("The point of a {title} key. The type is the constant name of an array type, or of a single value."),
         format!("{name}(22, 'UTINYINT[3]')"),
     );
-    registry.scalar(by_name.untyped(&["key", "type"]), move |bind| {
+    registry.scalar(by_name.untyped(&["key"]).nullable("type"), move |bind| {
         let key = KeyArg::bind(bind)?;
         plan(curve, key, named_type(bind)?)
     })?;
@@ -34,7 +34,10 @@ pub fn register(registry: &Registry, curve: Curve) -> Result<()> {
 
 fn named_type(bind: &Bind) -> Result<Type> {
     let name = bind.constant(1)?;
-    if name.is_null() || bind.types[1].id() != TypeId::Varchar {
+    if name.is_null() {
+        bail!("type is NULL or missing, and a key does not record it; pass its name as text, such as 'INTEGER[2]'");
+    }
+    if bind.types[1].id() != TypeId::Varchar {
         bail!("type is {name} ({}); pass the type's name as text, such as 'INTEGER[2]'", bind.types[1]);
     }
     let of = bind.factory.parse(&name.to_string()).map_err(|error| {

@@ -34,14 +34,14 @@ fn plan(bind: &Bind, curve: Curve) -> Result<Plan> {
         ),
     };
     let kernel = Kernel::new(curve, coordinate.shape(curve, dims)?);
-    let has_parts = point.is_some();
+    let (has_parts, is_record) = (point.is_some(), matches!(bind.types[0].id(), TypeId::Struct | TypeId::Tuple));
     Ok(Plan::new(key_type(bind.factory, kernel.shape())?, move |batch, output| {
-        let columns = if has_parts {
-            batch.arg(0)?.parts(dims, &coordinate.of)?
-        } else {
-            let columns = (0..dims).map(|index| batch.arg(index)).collect::<Result<Vec<_>>>()?;
-            columns.into_iter().map(|column| column.cast(&coordinate.of)).collect::<Result<_>>()?
+        let columns = match (has_parts, is_record) {
+            (true, true) => batch.arg(0)?.fields()?,
+            (true, false) => batch.arg(0)?.parts(dims, &coordinate.of)?,
+            (false, _) => (0..dims).map(|index| batch.arg(index)).collect::<Result<_>>()?,
         };
+        let columns = columns.into_iter().map(|column| coordinate.cast(batch, column)).collect::<Result<Vec<_>>>()?;
         with_word!(coordinate.width, C => {
             let axes = columns.iter().map(|column| coordinate.cells::<C>(column)).collect::<Result<Vec<_>>>()?;
             write_keys(kernel, &axes, output)

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::bail;
-use crate::host::{Bind, Result, Type, TypeId};
+use crate::host::{Bind, Result, Signature, Type, TypeId};
 
 /// What the bind shows of a point.
 pub struct PointArg {
@@ -38,11 +38,13 @@ impl PointArg {
         for &index in indices {
             let is_number = |of: &Type| of.id().is_numeric() || of.id() == TypeId::Null;
             let Some(point) = Self::bind(bind, index)?.filter(|point| point.part_types.iter().all(is_number)) else {
-                bail!(
-                    "{} is {}; pass numbers as a tuple (x, y), an array or a list, or sort other types by lindel_key",
-                    bind.name(index)?,
-                    bind.types[index]
-                );
+                let (name, of) = (bind.name(index)?, &bind.types[index]);
+                let otherwise = match of.id() {
+                    TypeId::Blob => "read WKB with st_geomfromwkb",
+                    TypeId::Varchar => "cast WKT with ::GEOMETRY",
+                    _ => "sort other types by lindel_key",
+                };
+                bail!("{name} is {of}; pass numbers as a tuple (x, y), an array or a list, or {otherwise}");
             };
             match (known, point.dims) {
                 (Some(known), Some(dims)) if dims != known => {
@@ -58,6 +60,21 @@ impl PointArg {
                 bind.name(indices[0])?
             ),
         }
+    }
+
+    /// Checks points that go with an extent: two numbers each, with x first.
+    pub fn xy(bind: &Bind, indices: &[usize]) -> Result<()> {
+        Self::numeric_dims(bind, indices, Some(2))?;
+        for &index in indices.iter().filter(|&&index| bind.types[index].id() == TypeId::Struct) {
+            let fields = bind.types[index].fields()?;
+            if fields[0].0.eq_ignore_ascii_case("y") && fields[1].0.eq_ignore_ascii_case("x") {
+                bail!(
+                    "{} has y before x, but its fields are read in order; pass (point.x, point.y)",
+                    bind.name(index)?
+                );
+            }
+        }
+        Ok(())
     }
 }
 
@@ -75,6 +92,20 @@ pub fn check_field_order(bind: &Bind, indices: &[usize]) -> Result<()> {
                 );
             }
         }
+    }
+    Ok(())
+}
+
+/// Lets a signature match any further arguments, so that [`refuse_surplus`] can answer in place of DuckDB's list of
+/// candidates. They mostly come from writing a point as separate numbers.
+pub fn with_surplus(signature: Signature) -> Signature {
+    signature.repeated("refused")
+}
+
+/// Refuses a call with more than `most` arguments, and shows the right one.
+pub fn refuse_surplus(bind: &Bind, most: usize, arguments: &str) -> Result<()> {
+    if bind.types.len() > most {
+        bail!("the call has {} arguments; pass {arguments}", bind.types.len());
     }
     Ok(())
 }

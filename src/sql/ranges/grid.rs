@@ -1,90 +1,163 @@
-//! `*_ranges_bounded` and `*_ranges_latlon`: the key ranges that cover a box on a grid.
+//! The signatures of the range functions for keys on a grid: `*_ranges_bounded`, `_latlon`, `_radius` and `_shape`.
+//!
+//! Where overloads take the same number of arguments, DuckDB picks the one whose casts cost least. An exact type costs
+//! nothing, an untyped parameter little, and any real cast more. The types of `bits` and `max_ranges` below are chosen
+//! so that each way of writing a call has one winner.
 
-use super::lists::{inverted, not_a_number, ranges_type, with_budget, write_ranges};
-use crate::curve::{Curve, GridAxis, MAX_DIMS, Shape};
+use super::boxes::Written;
+use super::lists::{with_budget, with_untyped_budget};
+use super::plans::Call;
+use crate::bail;
+use crate::curve::cover::Keyed;
+use crate::curve::{Curve, Shape, shape_key};
 use crate::host::{Bind, Plan, Registry, Result, Signature, TypeId};
-use crate::sql::keys::bounds::Bounds;
-use crate::sql::keys::latlon::{DEFAULT_BITS, LATITUDE, LONGITUDE};
-use crate::sql::keys::point::PointArg;
-use crate::with_word;
+use crate::sql::keys::area::AreaArg;
+use crate::sql::keys::bounds::{Bounds, DEFAULT_BITS, OR_CORNERS, extent_fields, with_extent};
+use crate::sql::keys::latlon::check_numbers;
+use crate::sql::keys::point::{PointArg, refuse_surplus, with_surplus};
+
+const SQUARE: &str = "{xmin: 0, ymin: 0, xmax: 100, ymax: 100}";
+const TRIANGLE: &str = "'POLYGON ((10 20, 30 20, 15 45, 10 20))'::GEOMETRY";
 
 pub fn register(registry: &Registry, curve: Curve) -> Result<()> {
-    let signature = |grid: &str, remark: &str, arguments: &str| {
-        let (name, curve) = (format!("{}_ranges_{grid}", curve.name()), curve.name());
-        let description = format!(
-            "The smallest cover of a box by at most max_ranges (default 64) inclusive ranges (lo, hi) of the keys of \
-             {curve}_encode_{grid}. {remark}"
-        );
-        Signature::new(&name, description, format!("{name}({arguments})"))
-    };
+    register_bounded(registry, curve)?;
+    register_latlon(registry, curve)?;
 
-    let bounded = signature(
-        "bounded",
-        "The bounds and bits are those of the keys.",
+    let radius = signature(
+        curve,
+        ["radius", "latlon"],
+        "every place within a distance of a centre, on the sphere and on the WGS 84 ellipsoid. bits is 32 by default.",
+        "52.52, 13.405, 5000, max_ranges := 8",
+    );
+    let radius = radius.untyped(&["lat", "lon"]).nullable("metres").optional("bits", TypeId::Any, DEFAULT_BITS);
+    registry.list_and_table(with_budget(radius), move |bind| {
+        check_numbers(bind, 3, "the centre's latitude and longitude in degrees, and then the metres")?;
+        if bind.types[2].id() == TypeId::Null {
+            bail!("metres is NULL or missing; pass a distance");
+        }
+        Call::on_the_globe(bind, curve, 3)?.plan_circle(bind)
+    })?;
+
+    let shapes = signature(
+        curve,
+        ["shape", "shape"],
+        "every shape whose box meets an area, or comes within margin (default 0) of it. The area is a GEOMETRY or a \
+         STRUCT(xmin, ymin, xmax, ymax), and the extent is that of the keys.",
+        &format!("{{xmin: 78, ymin: 38, xmax: 82, ymax: 42}}, {SQUARE}"),
+    );
+    registry.list_and_table(with_margin(with_extent(shapes.untyped(&["area"]))), move |bind| {
+        let (area, bounds) = (AreaArg::bind(bind, "")?, Bounds::extent(bind, 1, "")?);
+        Call::new(bind, curve, shape_key::grid(), bounds, Keyed::Shapes, 2)?.plan_area(bind, area)
+    })
+}
+
+fn register_bounded(registry: &Registry, curve: Curve) -> Result<()> {
+    let bounded = |covered: &str, arguments: &str| signature(curve, ["bounded"; 2], covered, arguments);
+    let between_corners = bounded(
+        "a box, and as few other keys as they can. The bounds and bits are those of the keys.",
         "[10, 20], [30, 45], [0, 0], [100, 100], 16",
     )
-    .untyped(&["min_point", "max_point", "min_values", "max_values", "bits"]);
-    registry.list_and_table(with_budget(bounded), move |bind| plan_bounded(bind, curve))?;
+    .untyped(&["min_point", "max_point", "min_values", "max_values"])
+    .nullable("bits");
+    registry.list_and_table(with_surplus(with_untyped_budget(between_corners)), move |bind| {
+        refuse_surplus(
+            bind,
+            6,
+            "the box and the bounds as corners: [x0, y0], [x1, y1], [xmin, ymin], [xmax, ymax], bits",
+        )?;
+        // A call of the next overload that gives its bits by position ends up here, with its arguments one place early.
+        if bind.types[0].id() == TypeId::Geometry
+            || extent_fields(&bind.types[2])?.is_some() && bind.types[3].id().is_integer()
+        {
+            return plan_corners_in_extent(bind, curve, if bind.types[4].id() == TypeId::Null { 5 } else { 4 });
+        }
+        let dims = PointArg::numeric_dims(bind, &[0, 1, 2, 3], None)?;
+        if bind.types[4].id() == TypeId::Null {
+            bail!("bits is NULL or missing; pass the bits that made the keys");
+        }
+        let shape = Shape::new(dims, bind.integer(4)?)?;
+        let bounds = Bounds::corners(bind, 2, shape)?;
+        Call::new(bind, curve, shape, bounds, Keyed::Points, 5)?.plan_box(bind, Written::Corners(dims))
+    })?;
 
-    let latlon = signature(
-        "latlon",
-        "bits is 32 by default. A box with min_lon > max_lon crosses 180 degrees.",
+    let within_extent = bounded(
+        "a box, on a grid over an extent. bits is 32 by default.",
+        &format!("(10, 20), (30, 45), {SQUARE}, bits := 16"),
+    )
+    .untyped(&["min_point", "max_point", "extent"])
+    .optional("bits", TypeId::HugeInt, DEFAULT_BITS);
+    registry.list_and_table(with_budget(within_extent), move |bind| plan_corners_in_extent(bind, curve, 4))?;
+
+    let of_area = bounded(
+        "a GEOMETRY or a STRUCT(xmin, ymin, xmax, ymax), and everything within margin (default 0) of it, on a grid \
+         over an extent. bits is 32 by default.",
+        &format!("{TRIANGLE}, {SQUARE}, max_ranges := 8"),
+    );
+    let of_area = with_extent(of_area.untyped(&["geom"])).optional("bits", TypeId::Integer, DEFAULT_BITS);
+    registry.list_and_table(with_margin(of_area), move |bind| {
+        let area = AreaArg::bind(bind, ", or min_point, max_point and the bounds of the keys")?;
+        let bounds = Bounds::extent(bind, 1, "")?;
+        Call::new(bind, curve, Shape::new(2, bind.integer(2)?)?, bounds, Keyed::Points, 3)?.plan_area(bind, area)
+    })
+}
+
+/// `budget` is the index of `max_ranges`.
+fn plan_corners_in_extent(bind: &Bind, curve: Curve, budget: usize) -> Result<Plan> {
+    // An area ends up here only if its own overload does not match.
+    if bind.types[0].id() == TypeId::Geometry || extent_fields(&bind.types[0])?.is_some() {
+        Bounds::extent(bind, 1, "")?;
+        bail!("bits is {}; pass an INTEGER", bind.types[2]);
+    }
+    let bounds = Bounds::extent(bind, 2, OR_CORNERS)?;
+    PointArg::xy(bind, &[0, 1])?;
+    Call::new(bind, curve, Shape::new(2, bind.integer(3)?)?, bounds, Keyed::Points, budget)?
+        .plan_box(bind, Written::Corners(2))
+}
+
+fn register_latlon(registry: &Registry, curve: Curve) -> Result<()> {
+    let latlon = |covered: &str, arguments: &str| signature(curve, ["latlon"; 2], covered, arguments);
+    let with_bits = |signature: Signature| signature.optional("bits", TypeId::Any, DEFAULT_BITS);
+    // The corners are untyped so that a decimal is known for one.
+    let of_numbers = latlon(
+        "a box, and as few other keys as they can. bits is 32 by default. A box with min_lon > max_lon crosses 180 \
+         degrees.",
         "52.3, 13.1, 52.7, 13.8",
     )
-    .typed(&["min_lat", "min_lon", "max_lat", "max_lon"], TypeId::Double)
-    .optional("bits", TypeId::Any, DEFAULT_BITS);
-    registry.list_and_table(with_budget(latlon), move |bind| plan_latlon(bind, curve))
+    .untyped(&["min_lat", "min_lon", "max_lat", "max_lon"]);
+    registry.list_and_table(with_budget(with_bits(of_numbers)), move |bind| {
+        check_numbers(bind, 4, "four numbers in degrees, latitude first")?;
+        Call::on_the_globe(bind, curve, 4)?.plan_box(bind, Written::Numbers)
+    })?;
+
+    let plan_area = move |bind: &Bind| {
+        let otherwise =
+            format!(", or min_lat, min_lon, max_lat, max_lon; {}_ranges_radius covers a circle", curve.name());
+        let area = AreaArg::bind(bind, &otherwise)?;
+        Call::on_the_globe(bind, curve, 1)?.plan_area(bind, area)
+    };
+    let of_box = latlon(
+        "a STRUCT(xmin, ymin, xmax, ymax), whose x is the longitude. A box with xmin > xmax crosses 180 degrees.",
+        "{xmin: 13.1, ymin: 52.3, xmax: 13.8, ymax: 52.7}",
+    );
+    registry.list_and_table(with_untyped_budget(with_bits(of_box.untyped(&["box"]))), plan_area)?;
+    let of_geometry = latlon(
+        "a geometry, whose x is the longitude, and everything within margin (default 0) degrees of it.",
+        "'LINESTRING (2.35 48.86, 13.4 52.52)'::GEOMETRY, margin := 0.1",
+    );
+    registry.list_and_table(with_margin(with_bits(of_geometry.required("geom", TypeId::Geometry))), plan_area)
 }
 
-fn plan_bounded(bind: &Bind, curve: Curve) -> Result<Plan> {
-    let dims = PointArg::numeric_dims(bind, &[0, 1, 2, 3], None)?;
-    let shape = Shape::new(dims, bind.integer(4)?)?;
-    let (bounds, double) = (Bounds::corners(bind, 2, shape)?, bind.factory.plain(TypeId::Double)?);
-    Ok(Plan::new(ranges_type(bind.factory, shape.key_width())?, move |batch, output| {
-        let corner = |index| -> Result<Vec<_>> {
-            batch.arg(index)?.parts(dims, &double)?.iter().map(|part| part.values::<f64>()).collect()
-        };
-        let (minima, maxima) = (corner(0)?, corner(1)?);
-        let axes = bounds.axes(batch, shape)?;
-        with_word!(shape.key_width(), K => write_ranges::<K>(batch, 5, output, |row, budget, covers| {
-            let (mut min, mut max) = ([0; MAX_DIMS], [0; MAX_DIMS]);
-            for (axis, grid) in axes.iter().enumerate() {
-                [min[axis], max[axis]] = side(grid.at(row), axis, minima[axis][row], maxima[axis][row])?;
-            }
-            Ok(covers.add_box(curve, shape, [&min[..dims], &max[..dims]], budget)?)
-        }))
-    }))
+/// `names` ends the function's name and that of its encoder.
+fn signature(curve: Curve, [name, encoder]: [&str; 2], covered: &str, arguments: &str) -> Signature {
+    let (name, curve) = (format!("{}_ranges_{name}", curve.name()), curve.name());
+    let description = format!(
+        "At most max_ranges (default 64) inclusive ranges (lo, hi) of the keys of {curve}_encode_{encoder} that cover \
+         {covered}"
+    );
+    Signature::new(&name, description, format!("{name}({arguments})"))
 }
 
-fn plan_latlon(bind: &Bind, curve: Curve) -> Result<Plan> {
-    let shape = Shape::new(2, bind.integer(4)?)?;
-    let (latitudes, longitudes) = (LATITUDE.axis(shape), LONGITUDE.axis(shape));
-    Ok(Plan::new(ranges_type(bind.factory, shape.key_width())?, move |batch, output| {
-        let edges = (0..4).map(|index| batch.arg(index)?.values::<f64>()).collect::<Result<Vec<_>>>()?;
-        edges
-            .iter()
-            .zip([LATITUDE, LONGITUDE].iter().cycle())
-            .try_for_each(|(edge, angle)| angle.check(batch, edge))?;
-        with_word!(shape.key_width(), K => write_ranges::<K>(batch, 5, output, |row, budget, covers| {
-            let [south, north] = side(latitudes, 0, edges[0][row], edges[2][row])?;
-            let (west, east) = (edges[1][row], edges[3][row]);
-            let (min, max) = ([south, longitudes.cell(west)], [north, longitudes.cell(east)]);
-            if west > east {
-                Ok(covers.add_wrapped_box(curve, shape, [min, max], budget)?)
-            } else {
-                Ok(covers.add_box(curve, shape, [&min, &max], budget)?)
-            }
-        }))
-    }))
-}
-
-/// The first and last cell of a box on one axis. A corner outside the bounds clamps, as the points there did.
-fn side(grid: GridAxis, axis: usize, min: f64, max: f64) -> Result<[u64; 2]> {
-    if min.is_nan() || max.is_nan() {
-        Err(not_a_number(axis))
-    } else if min > max {
-        Err(inverted(axis, format_args!("{min:?}"), format_args!("{max:?}")))
-    } else {
-        Ok([grid.cell(min), grid.cell(max)])
-    }
+/// Declares `max_ranges` and `margin`.
+fn with_margin(signature: Signature) -> Signature {
+    with_untyped_budget(signature).optional("margin", TypeId::Any, 0)
 }

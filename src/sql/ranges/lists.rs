@@ -5,12 +5,28 @@ use std::fmt::Display;
 use crate::bail;
 use crate::curve::cover::{Budget, Covers, DEFAULT_MAX_RANGES};
 use crate::curve::{Width, Word};
-use crate::host::{Batch, Error, Factory, Output, Result, Signature, Type, TypeId};
+use crate::host::{Batch, Bind, Error, Factory, Interrupts, Output, Result, Signature, Type, TypeId};
 
+/// Declares `max_ranges`.
 pub fn with_budget(signature: Signature) -> Signature {
     signature.optional("max_ranges", TypeId::HugeInt, DEFAULT_MAX_RANGES)
 }
 
+/// Declares a `max_ranges` that any argument matches, which [`check_budget`] then judges.
+pub fn with_untyped_budget(signature: Signature) -> Signature {
+    signature.optional("max_ranges", TypeId::Any, DEFAULT_MAX_RANGES)
+}
+
+/// Refuses a budget that a cast would round, such as a margin in the wrong place.
+pub fn check_budget(bind: &Bind, index: usize) -> Result<()> {
+    let of = &bind.types[index];
+    if !of.id().is_integer() && !matches!(of.id(), TypeId::Null | TypeId::Varchar) {
+        bail!("max_ranges is {of}; pass an integer, and name any other argument");
+    }
+    Ok(())
+}
+
+/// A list of STRUCT(lo, hi).
 pub fn ranges_type(factory: Factory, key: Width) -> Result<Type> {
     factory.list(&factory.record(&[("lo", TypeId::unsigned(key)), ("hi", TypeId::unsigned(key))])?)
 }
@@ -22,10 +38,15 @@ pub fn write_ranges<K: Word>(
     output: Output,
     mut add: impl FnMut(usize, Budget, &mut Covers<K>) -> Result<()>,
 ) -> Result<()> {
-    let budgets = batch.nullable_arg(budget_index)?;
+    let mut budgets = batch.nullable_arg(budget_index)?;
+    if budgets.sql_type().id() != TypeId::HugeInt {
+        budgets = budgets.cast(&batch.factory().plain(TypeId::HugeInt)?)?;
+    }
     let max_ranges = budgets.values::<i128>()?;
     let (mut covers, mut lengths) = (Covers::default(), vec![0; batch.len()]);
+    let mut interrupts = Interrupts::new(batch.factory());
     for row in batch.live_rows() {
+        interrupts.check()?;
         // No ranges would look like an empty box.
         if budgets.is_null(row) {
             bail!("max_ranges is NULL; pass 1 or more");

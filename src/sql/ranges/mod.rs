@@ -1,8 +1,10 @@
 //! The functions that cover a region with ranges of keys.
 
+mod boxes;
 mod grid;
 pub mod lists;
 mod plain;
+mod plans;
 
 use crate::curve::Curve;
 use crate::host::{Registry, Result};

@@ -1,10 +1,10 @@
 //! `*_ranges`: the key ranges that cover a box of plain keys.
 
-use super::lists::{inverted, not_a_number, ranges_type, with_budget, write_ranges};
+use super::lists::{check_budget, inverted, not_a_number, ranges_type, with_untyped_budget, write_ranges};
 use crate::curve::{Curve, MAX_DIMS, Storage, Word};
 use crate::host::{Bind, Column, Plan, Registry, Result, Signature, TypeId};
 use crate::sql::keys::coordinate::Coordinate;
-use crate::sql::keys::point::{PointArg, check_field_order};
+use crate::sql::keys::point::{PointArg, check_field_order, refuse_surplus, with_surplus};
 use crate::{bail, with_word};
 
 pub fn register(registry: &Registry, curve: Curve) -> Result<()> {
@@ -18,11 +18,14 @@ pub fn register(registry: &Registry, curve: Curve) -> Result<()> {
         ),
         format!("{name}([2, 3]::UTINYINT[2], [5, 6]::UTINYINT[2])"),
     );
-    registry.list_and_table(with_budget(signature.untyped(&["min_point", "max_point"])), move |bind| plan(bind, curve))
+    let signature = with_surplus(with_untyped_budget(signature.untyped(&["min_point", "max_point"])));
+    registry.list_and_table(signature, move |bind| plan(bind, curve))
 }
 
 fn plan(bind: &Bind, curve: Curve) -> Result<Plan> {
+    refuse_surplus(bind, 3, "two corners of the type that was encoded, as in [2, 3]::INTEGER[2], [5, 6]::INTEGER[2]")?;
     let (coordinate, dims) = bind_corners(bind)?;
+    check_budget(bind, 2)?;
     let shape = coordinate.shape(curve, dims)?;
     Ok(Plan::new(ranges_type(bind.factory, shape.key_width())?, move |batch, output| {
         let [minima, maxima] = [batch.arg(0)?.parts(dims, &coordinate.of)?, batch.arg(1)?.parts(dims, &coordinate.of)?];

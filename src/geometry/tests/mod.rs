@@ -1,3 +1,5 @@
+mod covers;
+
 use fearless_simd::dispatch;
 
 use super::wkb::GeometryError;
