@@ -110,9 +110,8 @@ pub fn read<E: From<FilterError>>(
     let mut distinct = IndexSet::<&str>::new();
     let order = texts.iter().map(|text| distinct.insert_full(text).0).collect();
     let schema = Schema::new(source.fields);
-    let drafts = parse::on_large_stacks(&Vec::from_iter(distinct), source.threads, |text| {
-        Draft::new(text, &schema, source.now)
-    });
+    let drafts =
+        parse::on_large_stacks(&Vec::from_iter(distinct), source.threads, |text| Draft::new(text, &schema, source.now));
     let mut drafts = drafts.map_err(FilterError::from)?.into_iter().collect::<Result<Vec<_>, _>>()?;
 
     let tables = source.names.choose(drafts.iter().flat_map(|draft| &draft.scans));

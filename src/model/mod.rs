@@ -21,6 +21,6 @@ mod tree;
 pub use bytes::{FormatError, Reader, checksum_of, seal, write_scale};
 pub use keys::{MAX_COLUMNS, Model, check_types, hilbert_keys, positions};
 pub use sample::{Sample, priorities};
-pub use scale::{Allowance, Scale};
+pub use scale::{Allowance, Scale, text};
 pub use tiles::{MAX_TILES, TileCount, TileCut, Tiles};
 pub use tree::{Link, descend};

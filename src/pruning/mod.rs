@@ -21,8 +21,11 @@
 #![allow(dead_code, unused_imports)]
 
 mod default_workload;
+mod distance;
+mod estimate;
 mod filter;
 mod names;
+mod pages;
 mod patterns;
 mod probes;
 mod ranks;
@@ -31,8 +34,10 @@ mod statistics;
 mod values;
 mod workload;
 
+pub use estimate::{Estimate, Reads, systematic_sample};
 pub use filter::{Filter, Range, Term};
 pub use names::{may_name, resolve, unquoted_steps};
+pub use pages::{Page, Slices};
 pub use patterns::{Example, learn, thin};
 pub use probes::{Interval, NAN, NULL, Position, Probes, UNFILTERED};
 pub use ranks::{Ranks, sort_with_ties};

@@ -1,16 +1,12 @@
-//! What the statistics of row groups say about a layout.
+//! What statistics say about a layout: its score, and its picture.
 
-mod ordinal;
+mod axis;
 mod plot;
-mod ranks;
-mod reads;
-mod schema;
+mod round_times;
 mod score;
-mod statistics;
+mod shares;
 mod ticks;
 
-pub use ordinal::Ordinal;
-pub use plot::plot;
-pub use schema::{Element, Part, SchemaError, Source, Target, may_name, resolve};
-pub use score::scores;
-pub use statistics::{Axis, Bound, Field, Kind, Range, Span};
+pub use axis::{Axis, Unit};
+pub use plot::{Tile, plot};
+pub use score::{Field, Gap, Layout, PLANNED_PAGE_ROWS, Scores, scores};

@@ -8,6 +8,7 @@ mod layout;
 mod names;
 mod ranges;
 mod report;
+mod statistics;
 mod values;
 
 use crate::curve::Curve;
@@ -21,5 +22,6 @@ pub fn register(registry: &Registry) -> Result<()> {
     hex::register(registry)?;
     layout::register(registry)?;
     geometry::register(registry)?;
+    statistics::register(registry)?;
     report::register(registry)
 }

@@ -4,7 +4,7 @@ mod abbreviation;
 mod learn;
 mod number;
 mod search;
-mod text;
+pub mod text;
 
 use std::borrow::Cow;
 

@@ -1,111 +1,140 @@
-//! Holds the box of `lindel_overlap` against the row groups.
+//! `lindel_overlap`: what a box or some filters read.
 
-use super::lookup::Lookup;
-use super::ordinals::{comparable, ordinals};
-use super::table::Call;
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use super::boxes::box_filter;
+use super::call::{Call, Cell, Columns, Report, Rows};
+use super::scan::Axes;
 use crate::bail;
-use crate::geometry::{Bbox, Outline, outline};
-use crate::host::{Column, Error, Factory, Result, Type, TypeId, Value};
-use crate::report::{Axis, Ordinal, Range};
-use crate::sql::keys::bounds::extent_fields;
+use crate::filters::{Log, Names, Scan};
+use crate::host::TypeId::{self, BigInt, Varchar};
+use crate::host::{Column, Result};
+use crate::pruning::{Filter, Ordinal, Part};
+use crate::sql::filters::{Filters, filter_texts, read_filters};
+use crate::sql::statistics::Lookup;
 
-/// Whether each group has to be read.
-pub fn groups_read(call: &Call) -> Result<Vec<bool>> {
-    let &Call { ref footers, factory, request: ref filter, request_type: of } = call;
-    if of.id() != TypeId::Struct || filter.is_null() {
-        bail!("the box is {filter} ({of}); name each column and its range, as in {{x: [1, 5], y: [NULL, 7]}}");
-    }
-    let mut is_read = vec![true; footers.groups.len()];
-    for (name, value, of) in conditions("", filter, of)? {
-        let lookup = Lookup::new(footers, factory, &name)?;
-        let ranges = match lookup.first.sources.len() {
-            1 => vec![value_range(&lookup, factory, &value, &of)?],
-            _ => geometry_ranges(&lookup, factory, &value, &of)?,
-        };
-        for (axis, range) in ranges {
-            is_read.iter_mut().zip(&axis.spans).for_each(|(is_read, span)| *is_read &= span.is_read_by(&range));
-        }
-    }
-    Ok(is_read)
+const USAGE: &str =
+    "pass a condition such as 'x BETWEEN 1 AND 5', a list of those, or a box such as {x: [1, 5], y: [NULL, 7]}";
+/// The most pairs of a distinct filter and a row group in one call, which cannot be interrupted.
+const MOST_TRIALS: usize = 1_000_000_000;
+
+pub static REPORT: Report = Report {
+    name: "lindel_overlap",
+    description: "How many row groups and rows of a table or of Parquet files a filter has to read, going by the \
+                  statistics of groups and pages. filters is a condition or a query as text, or a list of those, and \
+                  gives a row for each. A box gives each column [low, high], in which NULL is an open end, or one \
+                  value, or a geometry. Either may be the second argument.",
+    example: "FROM lindel_overlap('cities.parquet', 'lon BETWEEN 5 AND 15 AND lat >= 47')",
+    parameters: &["box", "filters"],
+    usage: USAGE,
+    reads_pages: true,
+    columns: |types| if types.contains(&TypeId::Struct) { &COLUMNS[2..6] } else { COLUMNS },
+    run,
+};
+
+const COLUMNS: Columns = &[
+    ("filter", Varchar),
+    ("terms", Varchar),
+    ("row_groups", BigInt),
+    ("row_groups_read", BigInt),
+    ("rows", BigInt),
+    ("rows_read", BigInt),
+    ("remark", Varchar),
+];
+
+/// A box, or filters as text.
+pub enum Question<'a> {
+    Box(Filter<Ordinal>),
+    Texts {
+        texts: Vec<&'a str>,
+        log: Log,
+        /// For each of the log's readings, a filter for each of its scans.
+        scans: Vec<Vec<Filter<Ordinal>>>,
+    },
 }
 
-/// The fields of a struct, and those of the structs within it under dotted names.
-fn conditions(prefix: &str, filter: &Value, of: &Type) -> Result<Vec<(String, Value, Type)>> {
-    let mut found = Vec::new();
-    for ((name, of), value) in of.fields()?.into_iter().zip(filter.children()?) {
-        match of.id() {
-            TypeId::Struct if as_box(&value, &of).is_none() => {
-                found.extend(conditions(&format!("{prefix}{name}."), &value, &of)?)
+impl<'a> Question<'a> {
+    /// Reads an argument. `axes` has none yet, and gets those that the filters restrict.
+    pub fn new(call: &Call, argument: &Column<'a>, axes: &mut Axes) -> Result<Self> {
+        let given = argument.sql_type();
+        let text_type = if given.id() == TypeId::List { given.element()?.id() } else { given.id() };
+        match given.id() {
+            _ if argument.is_null(call.row) => bail!("there is no filter; {USAGE}"),
+            TypeId::Struct => Ok(Self::Box(box_filter(&call.dataset, axes, &argument.value(call.row)?, given)?)),
+            _ if matches!(text_type, Varchar | TypeId::Null) => {
+                Self::of_texts(call, filter_texts(argument, call.row)?, axes)
             }
-            _ => found.push((format!("{prefix}{name}"), value, of)),
+            _ => bail!("the box is {} ({given}); name each column and its range: {USAGE}", argument.value(call.row)?),
         }
     }
-    Ok(found)
-}
 
-/// A struct of four numbers such as `lindel_bbox` gives, which would otherwise read as four equalities.
-fn as_box(value: &Value, of: &Type) -> Option<Bbox> {
-    let numbers = value.children().ok()?;
-    let [xmin, ymin, xmax, ymax] = extent_fields(of).ok()??.map(|at| numbers.get(at)?.double().ok());
-    Some(Bbox { xmin: xmin?, ymin: ymin?, xmax: xmax?, ymax: ymax? })
-}
-
-fn value_range<'a>(lookup: &Lookup<'a>, factory: Factory, value: &Value, of: &Type) -> Result<(Axis<'a>, Range)> {
-    let (name, column_type) = (&lookup.first.name, &lookup.common);
-    let children =
-        if matches!(of.id(), TypeId::List | TypeId::Array | TypeId::Tuple) { value.children()? } else { vec![] };
-    let ends = match (of.id(), &children[..]) {
-        _ if value.is_null() => return Ok((lookup.axis(0, column_type)?, Range { low: None, high: None })),
-        (TypeId::List | TypeId::Array, [low, high]) => [(low, of.element()?), (high, of.element()?)],
-        (TypeId::Tuple, [low, high]) => [(low, of.fields()?.remove(0).1), (high, of.fields()?.remove(1).1)],
-        (TypeId::List | TypeId::Array | TypeId::Tuple, _) => {
-            bail!("the range of \"{name}\" is {value}; give two ends, [low, high], with NULL for an open one")
+    fn of_texts(Call { dataset, origin, .. }: &Call, texts: Vec<&'a str>, axes: &mut Axes) -> Result<Self> {
+        let names = if origin.is_table { Names::Tables } else { Names::Files }(origin.names.clone());
+        let Filters { fields, types, log } = read_filters(dataset.factory, &texts, &names, &dataset.columns()?)?;
+        if log.readings.len() * dataset.groups.len() > MOST_TRIALS {
+            let (filters, groups) = (log.readings.len(), dataset.groups.len());
+            bail!(
+                "{filters} filters on {groups} row groups are over {MOST_TRIALS} pairs; pass a sample of the filters"
+            );
         }
-        _ => [(value, of.clone()), (value, of.clone())],
-    };
-    // As in a WHERE clause, a string is read as the column's type.
-    let is_text = |of: &Type| matches!(of.id(), TypeId::Varchar | TypeId::Enum) && column_type.id() != TypeId::Null;
-    let ends =
-        ends.map(|(end, of)| (!end.is_null()).then(|| (end, if is_text(&of) { column_type.clone() } else { of })));
-    let types: Vec<_> = ends.iter().flatten().map(|(_, of)| of).chain([column_type]).cloned().collect();
-    let misfit = || {
-        Error::new(format_args!(
-            "the column \"{name}\" is {column_type}, which cannot be compared with {value} ({of}); give ends of its type"
-        ))
-    };
-    let common = comparable(factory, &types).ok_or_else(misfit)?;
-    let place = |(end, of): (&Value, Type)| match ordinals(factory, &[&end.to_string()], &of, &common) {
-        Ok(mut placed) => Ok(placed.remove(0)),
-        Err(_) => Err(misfit()),
-    };
-    let [low, high] = ends.map(|end| end.map(place).transpose());
-    Ok((lookup.axis(0, &common)?, Range { low: low?, high: high? }))
+        let (double, mut is_collated) = (dataset.factory.plain(TypeId::Double)?, Vec::new());
+        for axis in &log.axes {
+            let lookup = Lookup::of_path(dataset, &fields[axis.field].path)?;
+            let common = if axis.part == Part::Value { &types[axis.field] } else { &double };
+            axes.push(&lookup, usize::from(axis.part == Part::Y), common)?;
+            is_collated.push(lookup.collation().is_some());
+        }
+        let quantiles = RefCell::new(HashMap::new());
+        let quantile = |axis, share: f64| {
+            quantiles.borrow_mut().entry((axis, share.to_bits())).or_insert_with(|| axes.quantile(axis, share)).clone()
+        };
+        let filter = |scan: &Scan| {
+            let mut filter = scan.with_typical_values(quantile);
+            // A range that is empty by its bytes need not be so under a collation.
+            filter.terms.retain(|term| !is_collated[term.axis] || term.admits_null || !term.ranges.is_empty());
+            filter
+        };
+        let scans = log.readings.iter().map(|reading| reading.scans.iter().map(filter).collect()).collect();
+        Ok(Self::Texts { texts, log, scans })
+    }
+
+    /// The filters of all scans.
+    pub fn into_filters(self) -> Vec<Filter<Ordinal>> {
+        match self {
+            Self::Box(filter) => vec![filter],
+            Self::Texts { scans, .. } => scans.concat(),
+        }
+    }
 }
 
-fn geometry_ranges<'a>(
-    lookup: &Lookup<'a>,
-    factory: Factory,
-    value: &Value,
-    of: &Type,
-) -> Result<Vec<(Axis<'a>, Range)>> {
-    if value.is_null() {
-        return Ok(Vec::new());
+fn run(call: &Call, rows: Rows) -> Result<()> {
+    let argument = match call.arguments {
+        [given, other] | [other, given] if other.sql_type().id() == TypeId::Null => given,
+        _ => bail!("there are both a box and filters; {USAGE}"),
+    };
+    let mut axes = Axes::new(&call.dataset);
+    let question = Question::new(call, argument, &mut axes)?;
+    let all = [call.dataset.groups.len() as u64, axes.groups.rows.iter().sum()];
+    let scanner = axes.into_scanner();
+    let read_by = |filters: &[Filter<Ordinal>]| scanner.count(&scanner.slices_read(filters));
+    let counts = |read: Option<[u64; 2]>| {
+        [Some(all[0]), read.map(|[groups, _]| groups), Some(all[1]), read.map(|[_, rows]| rows)].map(Cell::Count)
+    };
+    match question {
+        Question::Box(filter) => {
+            let read = read_by(&[filter]);
+            rows.write(1, |_| counts(Some(read)))
+        }
+        Question::Texts { texts, log, scans } => {
+            let reads: Vec<_> = scans.iter().map(|filters| (!filters.is_empty()).then(|| read_by(filters))).collect();
+            rows.write(texts.len(), |row| {
+                let reading = &log.readings[log.order[row]];
+                let [groups, groups_read, rows, rows_read] = counts(reads[log.order[row]]);
+                let terms = Cell::Text(Some(&*reading.terms).filter(|terms| !terms.is_empty()));
+                let (filter, remark) = (Cell::Text(Some(texts[row])), Cell::Text(reading.remark.as_deref()));
+                [filter, terms, groups, groups_read, rows, rows_read, remark]
+            })
+        }
     }
-    let read = |geometries: &Column| Ok(vec![geometries.bytes(0).map(outline).transpose()?.and_then(Outline::bbox)]);
-    let boxes = match as_box(value, of) {
-        Some(bbox) => Ok(vec![Some(bbox)]),
-        None => factory.cast_texts(&[&value.to_string()], &[&factory.plain(TypeId::Geometry)?], read),
-    };
-    let Ok(boxes) = boxes else {
-        let name = &lookup.first.name;
-        bail!("the column \"{name}\" takes a geometry, not {value}; for ranges, name \"{name}.x\" and \"{name}.y\"");
-    };
-    // An empty geometry has a box that runs backwards, and so meets nothing.
-    let bbox = boxes[0].unwrap_or(Bbox::EMPTY);
-    let double = factory.plain(TypeId::Double)?;
-    let range = |(axis, ends): (usize, [f64; 2])| {
-        let [low, high] = ends.map(|end| Some(Ordinal::of_float(end)));
-        Ok((lookup.axis(axis, &double)?, Range { low, high }))
-    };
-    [[bbox.xmin, bbox.xmax], [bbox.ymin, bbox.ymax]].into_iter().enumerate().map(range).collect()
 }
