@@ -34,7 +34,7 @@ lint: .venv/has-test .venv/has-lint
 	$(BIN)/mypy
 
 # ONLY=name runs one script of bench/. WRITE=1 also puts the tables into docs/benchmarks.
-bench: release .venv/has-test
+bench: release .venv/has-test .venv/has-tpch
 	-@$(MAKE) --keep-going .venv/has-chdb .venv/has-s2 .venv-spatial/ready .venv-hilbertsfc/ready
 	LINDEL_BENCH_WRITE=$(WRITE) $(BIN)/python -m bench $(ONLY)
 
