@@ -5,6 +5,7 @@
 // Public for the benchmarks.
 pub mod curve;
 mod filters;
+mod footer;
 #[cfg(test)]
 mod fuzzing;
 mod geometry;

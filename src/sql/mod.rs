@@ -10,6 +10,7 @@ mod ranges;
 mod report;
 mod statistics;
 mod values;
+mod write;
 
 use crate::curve::Curve;
 use crate::host::{Registry, Result};
@@ -21,6 +22,7 @@ pub fn register(registry: &Registry) -> Result<()> {
     }
     hex::register(registry)?;
     layout::register(registry)?;
+    write::register(registry)?;
     geometry::register(registry)?;
     statistics::register(registry)?;
     report::register(registry)

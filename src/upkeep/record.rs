@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::pruning::{MAX_AXES, Workload};
 
@@ -80,6 +81,12 @@ impl Record {
             && self.settings.row_group_size != Some(0)
             && self.settings.file_size != Some(0)
     }
+}
+
+/// For [`Record::settled`]: a digest of the names of a folder's files, in any order and under any path.
+pub fn settled_digest(paths: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let digest = |path: &str| xxh3_64(path.rsplit(['/', '\\']).next().unwrap_or(path).as_bytes());
+    format!("{:016x}", paths.into_iter().fold(0u64, |sum, path| sum.wrapping_add(digest(path.as_ref()))))
 }
 
 #[cfg(test)]

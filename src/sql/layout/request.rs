@@ -121,7 +121,7 @@ impl Request {
     }
 
     /// Fails as [`Self::resolve`] would. One filter of each kind nearly always settles that.
-    fn check(&self, factory: Factory, row: &Type) -> Result<()> {
+    pub fn check(&self, factory: Factory, row: &Type) -> Result<()> {
         self.resolve_some(factory, row, 1).or_else(|_| self.resolve(factory, row)).map(drop)
     }
 

@@ -1,0 +1,123 @@
+//! Keeps the meaning of geometry columns: what to declare of them, and which columns that takes.
+
+use serde_json::Value as Json;
+
+use crate::bail;
+use crate::footer::geo::{Column, Geo};
+use crate::host::{Result, Type, TypeId};
+use crate::sql::names::quote_identifier;
+
+/// GeoArrow's encodings, by the number of lists round their points.
+const ENCODINGS: [&[&str]; 4] =
+    [&["point"], &["linestring", "multipoint"], &["polygon", "multilinestring"], &["multipolygon"]];
+const SIDES: [&str; 4] = ["xmin", "ymin", "xmax", "ymax"];
+
+/// Changes to `SELECT *`, each as an expression and the name of its column.
+#[derive(Default)]
+pub struct Edits {
+    pub replaced: Vec<(String, String)>,
+    pub added: Vec<(String, String)>,
+}
+
+/// What to declare of these columns, given what their files declared. `None` if there is nothing, or if a CRS is not
+/// known in the form that GeoParquet needs; Parquet's own geometry type then holds it.
+pub fn declare(columns: &[(String, Type)], declared: Option<Geo>, edits: &mut Edits) -> Result<Option<Geo>> {
+    let mut geo = declared.unwrap_or_default();
+    let is_stored = |name: &str| columns.iter().any(|column| column.0 == name);
+    geo.columns.retain(|name, _| is_stored(name));
+    for column in geo.columns.values_mut().filter(|column| !column.covering().is_some_and(is_stored)) {
+        column.others.remove("covering");
+    }
+    for (name, logical_type) in columns.iter().filter(|column| column.1.id() == TypeId::Geometry) {
+        let is_declared = geo.columns.contains_key(name);
+        let column = geo.columns.entry(name.clone()).or_insert_with(Column::wkb);
+        match crs_of(logical_type).as_deref() {
+            None if !is_declared => drop(column.others.insert("crs".into(), Json::Null)),
+            None | Some("OGC:CRS84") => {}
+            Some(_) if column.others.get("crs").is_some_and(Json::is_object) => {}
+            Some(crs) => match serde_json::from_str(crs) {
+                Ok(Json::Object(projjson)) => drop(column.others.insert("crs".into(), projjson.into())),
+                _ if column.is_planar() => return Ok(None),
+                _ => bail!("the column \"{name}\" has spherical edges and the CRS {crs}; give it one in PROJJSON"),
+            },
+        }
+        // DuckDB would call the column planar in the schema, and give it planar statistics.
+        if !column.is_planar() {
+            edits.replaced.push((format!("st_aswkb({})", quote_identifier(name)), name.clone()));
+        }
+    }
+    if !geo.columns.contains_key(&geo.primary_column) {
+        let Some((first, _)) = columns.iter().find(|column| geo.columns.contains_key(&column.0)) else {
+            return Ok(None);
+        };
+        geo.primary_column = first.clone();
+    }
+    Ok(Some(geo))
+}
+
+/// Gives every row of the primary column a box: a new column, or values for rows that came without.
+pub fn cover(columns: &[(String, Type)], geo: &mut Geo, edits: &mut Edits) -> Result<()> {
+    let type_of =
+        |name: &str| columns.iter().find(|column| column.0.eq_ignore_ascii_case(name)).map(|column| &column.1);
+    let name = &geo.primary_column;
+    let Some(column) = geo.columns.get_mut(name).filter(|column| column.lies_within_vertices()) else { return Ok(()) };
+    let Some(boxes) = type_of(name).and_then(|logical_type| boxes_of(name, logical_type, &column.encoding)) else {
+        return Ok(());
+    };
+    match column.covering().and_then(|covering| Some((covering, type_of(covering)?))) {
+        Some((covering, logical_type)) => {
+            let Some(fitted) = fit_box(&boxes, logical_type)? else { return Ok(()) };
+            let stored = quote_identifier(covering);
+            edits.replaced.push((format!("coalesce({stored}, cast_to_type({fitted}, {stored}))"), covering.into()));
+        }
+        None => {
+            let names = ["bbox".to_owned(), format!("{name}_bbox")].into_iter();
+            let mut names = names.chain((2..).map(|number| format!("{name}_bbox_{number}")));
+            let free = names.find(|name| type_of(name).is_none()).expect("the names have no end");
+            column.set_covering(&free);
+            edits.added.push((boxes, free));
+        }
+    }
+    Ok(())
+}
+
+/// SQL for the box of each geometry, which is NULL for an empty one.
+fn boxes_of(name: &str, logical_type: &Type, encoding: &str) -> Option<String> {
+    let column = quote_identifier(name);
+    if logical_type.id() == TypeId::Geometry {
+        return Some(format!("lindel_bbox({column})"));
+    }
+    let lists = ENCODINGS.iter().position(|names| names.contains(&encoding))?;
+    let points = if lists == 0 {
+        format!("[{column}]")
+    } else {
+        (1..lists).fold(column, |inner, _| format!("flatten({inner})"))
+    };
+    let side = |side: &str| {
+        let (axis, end) = side.split_at(1);
+        format!(
+            "list_{end}([__lindel_point.{axis} FOR __lindel_point IN {points} IF NOT isnan(__lindel_point.{axis})])"
+        )
+    };
+    let fields = SIDES.map(|name| format!("{name}: {}", side(name))).join(", ");
+    Some(format!("CASE WHEN {} IS NOT NULL THEN {{{fields}}} END", side("xmin")))
+}
+
+/// The boxes in the precision of a covering, rounded outwards; `None` if that has other fields than the usual.
+fn fit_box(boxes: &str, covering: &Type) -> Result<Option<String>> {
+    let fields = if covering.id() == TypeId::Struct { covering.fields()? } else { Vec::new() };
+    let side = |side: &&str| {
+        let outwards = if side.ends_with("min") { "-inf" } else { "inf" };
+        Some(match fields.iter().find(|field| field.0 == *side)?.1.id() {
+            TypeId::Float => format!("{side}: nextafter(({boxes}).{side}::FLOAT, '{outwards}'::FLOAT)"),
+            _ => format!("{side}: ({boxes}).{side}"),
+        })
+    };
+    let sides: Option<Vec<String>> = SIDES.iter().map(side).collect();
+    Ok(sides.map(|sides| format!("CASE WHEN ({boxes}) IS NOT NULL THEN {{{}}} END", sides.join(", "))))
+}
+
+/// DuckDB spells the type `GEOMETRY('…')`, with the CRS's id if it knows that, and otherwise with its definition.
+fn crs_of(geometry: &Type) -> Option<String> {
+    Some(geometry.to_string().strip_prefix("GEOMETRY('")?.strip_suffix("')")?.replace("''", "'"))
+}

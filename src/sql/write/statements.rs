@@ -1,0 +1,117 @@
+//! The statements that both pragmas expand into.
+
+use super::{Options, Ticket};
+use crate::sql::names::quote_literal;
+
+/// A NULL whose type is a struct of the source's columns.
+pub const ROW: &str = "getvariable('__lindel_row')";
+pub const LAYOUT: &str = "getvariable('__lindel_layout')";
+const PREPARED: &str = "getvariable('__lindel_prepared')";
+/// The bytes that a row takes are measured on this many, or on one group if that is smaller.
+const SAMPLED_ROWS: u32 = 16_384;
+
+/// A list of statements in the making.
+pub struct Statements<'a> {
+    ticket: &'a Ticket,
+    options: &'a Options,
+    list: Vec<String>,
+    /// The statements that remove the variables and tables made so far.
+    tidying: Vec<String>,
+}
+
+impl<'a> Statements<'a> {
+    /// For a job's `groups_per_file`: the number that [`Self::measure_rows`] finds.
+    pub const MEASURED_GROUPS: &'static str = "getvariable('__lindel_groups')";
+
+    /// None yet.
+    pub fn new(ticket: &'a Ticket, options: &'a Options) -> Self {
+        Self { ticket, options, list: Vec::new(), tidying: Vec::new() }
+    }
+
+    /// Sets the variable `__lindel_<name>`.
+    pub fn set(&mut self, name: &str, value: &str) {
+        self.list.push(format!("SET VARIABLE __lindel_{name} = {value}"));
+        let reset = format!("RESET VARIABLE __lindel_{name}");
+        if !self.tidying.contains(&reset) {
+            self.tidying.push(reset);
+        }
+    }
+
+    /// Only a table can take what a COPY returns.
+    fn copy(&mut self, table: &str, rows: &str, name: &str, options: &str, select_list: &str) {
+        let target = quote_literal(&self.ticket.staged(name).to_string_lossy());
+        self.list.push(format!(
+            "CREATE OR REPLACE TEMP TABLE __lindel_{table} AS \
+             WITH __lindel_copy AS (COPY ({rows}) TO {target} ({options}, RETURN_STATS)) \
+             SELECT {select_list} FROM __lindel_copy"
+        ));
+        self.tidying.push(format!("DROP TABLE temp.main.__lindel_{table}"));
+    }
+
+    /// Checks the source's columns. `source` stands after FROM, and `job` is an expression.
+    pub fn prepare(&mut self, source: &str, job: &str) {
+        self.set("row", &format!("(SELECT struct_pack(*COLUMNS(*)) FROM {source} LIMIT 0)"));
+        self.set("prepared", &format!("__lindel_prepare({job}, {ROW})"));
+    }
+
+    /// Reads the job's parts, to see that no value is rounded.
+    pub fn check_rounding(&mut self) {
+        self.set("done", &format!("(FROM query({PREPARED}.check))"));
+    }
+
+    /// Encodes the first rows, to learn how many row groups make a file of the wanted size.
+    pub fn measure_rows(&mut self) {
+        let group_rows = self.options.group_rows();
+        let rows = format!("FROM query({PREPARED}.sample) LIMIT {}", SAMPLED_ROWS.min(group_rows));
+        let row_bytes = "(file_size_bytes - footer_size_bytes) / greatest(count, 1)";
+        let groups = format!("least(1e9, greatest(1, {} / ({row_bytes} * {group_rows})))", self.options.file_bytes());
+        let select_list = format!("{groups}::BIGINT AS groups, {}", self.ticket.step("hold", "NULL"));
+        self.copy("sample", &rows, "sample", &self.options.encoding_sql(), &select_list);
+        self.set("groups", "(SELECT groups FROM temp.main.__lindel_sample)");
+    }
+
+    /// Plans the layout, and leaves the new files ready in the staging folder. `groups_per_file` is the job's.
+    pub fn write(&mut self, is_partitioned: bool, groups_per_file: &str) {
+        self.set("layout", &format!("(FROM query({PREPARED}.layout))"));
+        let (name, placing) = match (is_partitioned, groups_per_file) {
+            (false, "NULL") => ("data_0.piece", String::new()),
+            (false, groups) => {
+                ("", format!(", ROW_GROUPS_PER_FILE ({groups}), FILE_EXTENSION 'piece', OVERWRITE_OR_IGNORE"))
+            }
+            (true, _) => {
+                let by = format!(
+                    "PARTITION_BY ({PREPARED}.pieces_by::VARCHAR[]), ORDER_BY '{} ASC'",
+                    self.ticket.column("key")
+                );
+                ("", format!(", {by}, HIVE_FILE_PATTERN false, FILE_EXTENSION 'piece', OVERWRITE_OR_IGNORE"))
+            }
+        };
+        let piece = "{name: parse_filename(filename), rows: count, \
+             steps: [hive_partition_component(entry.key, entry.value) FOR entry IN map_entries(partition_keys)]}";
+        let input = format!(
+            "{{job: {PREPARED}.job, workload: __lindel_workload(list_extract({LAYOUT}, 1)), \
+             groups_per_file: {groups_per_file}, pieces: list({piece}) FILTER (filename IS NOT NULL)}}"
+        );
+        let (rows, options) = (format!("FROM query({PREPARED}.rows)"), self.options.to_sql() + &placing);
+        self.copy("staged", &rows, name, &options, &format!("{} AS state", self.ticket.step("stage", &input)));
+        // DuckDB looks for an interrupt between the rounds.
+        let round = format!("SELECT {} FROM rounds WHERE state = 'more'", self.ticket.step("finish", "state"));
+        self.set(
+            "done",
+            &format!("(WITH RECURSIVE rounds(state) AS (SELECT 'more' UNION ALL {round}) SELECT count(*) FROM rounds)"),
+        );
+    }
+
+    /// Removes the variables and tables, and ends with the statement that gives the result.
+    pub fn end_with(self, last: String) -> Vec<String> {
+        [self.list, self.tidying, vec![last]].concat()
+    }
+}
+
+/// A SELECT that swaps the new files in. It has the columns that [`super::steps`] reports.
+pub fn swap_statement(ticket: &Ticket, select_list: &str) -> String {
+    let columns = "files BIGINT, rows BIGINT, bytes BIGINT, files_read BIGINT, bytes_read BIGINT, \
+                   share_before DOUBLE, share_after DOUBLE";
+    let swapped = format!("SELECT {}::STRUCT({columns}) AS outcome", ticket.step("swap", "NULL"));
+    format!("SELECT {select_list} FROM (SELECT outcome.* FROM ({swapped}))")
+}

@@ -1,0 +1,153 @@
+//! A folder of Parquet files: which files it holds, and whether it is ours to change.
+
+use std::fs::{self, Metadata};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Context, Error, FileSystem, Result};
+
+/// An entry of one of these names shows that a log, and not the folder's listing, says which files count.
+const LOGS: [(&str, &str); 4] = [
+    ("_delta_log", "a Delta table"),
+    (".hoodie", "a Hudi table"),
+    ("_spark_metadata", "a Spark stream"),
+    ("_metadata", "a data set with a summary file"),
+];
+
+/// A local folder that the user may read and write. It need not exist.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Folder(PathBuf);
+
+/// A Parquet file as it was when it was listed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DataFile {
+    /// From the folder, with `/` between the steps.
+    pub path: String,
+    pub stamp: Stamp,
+}
+
+/// Changes when a file is written to or replaced, but not when it is renamed.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stamp {
+    pub bytes: u64,
+    /// In nanoseconds.
+    pub modified: u64,
+}
+
+impl Stamp {
+    /// `None` if nothing is at the path. A link is not followed.
+    pub fn at(path: &Path) -> Option<Self> {
+        path.symlink_metadata().ok().as_ref().map(Self::of)
+    }
+
+    fn of(metadata: &Metadata) -> Self {
+        let modified = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+        Self { bytes: metadata.len(), modified: modified.unwrap_or_default().as_nanos() as u64 }
+    }
+}
+
+impl DataFile {
+    /// The folders above the file, such as `year=2024/month=3`; empty at the top.
+    pub fn partition(&self) -> &str {
+        self.path.rsplit_once('/').map_or("", |(partition, _)| partition)
+    }
+}
+
+impl Folder {
+    /// Fails if the user may not touch what is in the folder.
+    pub fn new(files: &dyn FileSystem, path: &Path) -> Result<Self> {
+        let folder = Self(std::path::absolute(path).to("find", path)?.components().collect());
+        folder.check_access(files).map(|()| folder)
+    }
+
+    /// Access is granted to whole trees, so one path inside speaks for all.
+    pub(super) fn check_access(&self, files: &dyn FileSystem) -> Result<()> {
+        files.check_access(&self.0.join(".lindel")).to("use", &self.0)
+    }
+
+    /// The absolute path.
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// The path of something inside. It fails if a link lies on the way there.
+    pub(super) fn inside(&self, relative: &str) -> Result<PathBuf> {
+        let path = self.0.join(relative);
+        match path.ancestors().skip(1).take_while(|&above| above != self.0).find(|above| above.is_symlink()) {
+            Some(link) => Err(Error::Link(link.into())),
+            None => Ok(path),
+        }
+    }
+
+    /// Whether the folder has no entry but hidden ones.
+    pub fn is_empty(&self) -> Result<bool> {
+        Ok(entries(&self.0)?.iter().all(|(name, _)| name.starts_with('.')))
+    }
+
+    /// The Parquet files at any depth, by name. Links are passed over, and so is what readers take for hidden. It fails
+    /// if a table format owns any of the files.
+    pub fn list(&self, files: &dyn FileSystem) -> Result<Vec<DataFile>> {
+        // The folder may be one partition of a table. What the user may not look at cannot count.
+        let real = self.0.canonicalize().unwrap_or_else(|_| self.0.clone());
+        for above in real.ancestors().skip(1).take_while(|above| files.check_access(&above.join(".lindel")).is_ok()) {
+            refuse_table_format(above, |name| above.join(name).exists())?;
+        }
+        let (mut listed, mut prefixes) = (Vec::new(), vec![String::new()]);
+        while let Some(prefix) = prefixes.pop() {
+            let folder = self.0.join(&prefix);
+            let entries = entries(&folder)?;
+            refuse_table_format(&folder, |name| entries.iter().any(|entry| entry.0 == name))?;
+            for (name, metadata) in entries.iter().filter(|(name, _)| !is_hidden(name)) {
+                if metadata.is_dir() {
+                    prefixes.push(format!("{prefix}{name}/"));
+                } else if name.starts_with("ducklake-") {
+                    return Err(Error::TableFormat { folder, format: "a DuckLake table" });
+                } else if metadata.is_file() && name.ends_with(".parquet") {
+                    listed.push(DataFile { path: format!("{prefix}{name}"), stamp: Stamp::of(metadata) });
+                }
+            }
+        }
+        listed.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        Ok(listed)
+    }
+}
+
+/// As in Hive, Spark and Arrow. A partition's column may start with an underscore, though.
+fn is_hidden(name: &str) -> bool {
+    name.starts_with('.') || (name.starts_with('_') && !name.contains('='))
+}
+
+fn refuse_table_format(folder: &Path, has_entry: impl Fn(&str) -> bool) -> Result<()> {
+    let is_iceberg = || {
+        let names = entries(&folder.join("metadata")).unwrap_or_default();
+        names.iter().any(|(name, _)| name.contains(".metadata.json"))
+    };
+    let logged = LOGS.into_iter().find(|(name, _)| has_entry(name)).map(|(_, format)| format);
+    match logged.or_else(|| (has_entry("metadata") && is_iceberg()).then_some("an Iceberg table")) {
+        Some(format) => Err(Error::TableFormat { folder: folder.into(), format }),
+        None => Ok(()),
+    }
+}
+
+/// The names in a folder that SQL can spell, with what each is. A missing folder has none.
+pub(super) fn entries(folder: &Path) -> Result<Vec<(String, Metadata)>> {
+    let listing = match fs::read_dir(folder) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        listing => listing.to("list", folder)?,
+    };
+    let mut entries = Vec::new();
+    for entry in listing {
+        let entry = entry.to("list", folder)?;
+        // An entry may go while we list.
+        entries.extend(entry.file_name().into_string().ok().zip(entry.metadata().ok()));
+    }
+    Ok(entries)
+}
+
+/// Makes the folder's entries last through a loss of power. Windows has no such call, and needs none.
+pub(super) fn sync_entries(folder: &Path) -> Result<()> {
+    if cfg!(unix) { fs::File::open(folder).and_then(|opened| opened.sync_all()).to("sync", folder) } else { Ok(()) }
+}

@@ -1,0 +1,174 @@
+//! The hidden folder in which a run prepares its files, and how runs keep out of each other's way.
+//!
+//! A run holds an operating-system lock on a file in its staging folder for as long as it lives, so a folder whose lock
+//! can be taken is a dead run's. Runs do their slow work side by side. To swap, a run raises a flag in its staging
+//! folder and then looks for the flags of others: if it sees one, it lowers its own and tries again a little later.
+
+use std::fmt;
+use std::fs::{self, File, TryLockError};
+use std::hash::{BuildHasher, RandomState};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+
+use serde::{Deserialize, Serialize};
+
+use super::folder::entries;
+use super::journal::{self, Swap};
+use super::{Context, Error, FileSystem, Folder, Result};
+
+const PREFIX: &str = ".lindel-";
+const LOCK: &str = "lock";
+const FLAG: &str = "swapping";
+/// A swap is a rename for each file, so this is time for many thousands.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// Sixteen hexadecimal digits. Later runs sort after earlier ones.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct RunId(String);
+
+impl RunId {
+    /// The second, and 32 random bits.
+    pub fn new() -> Self {
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        // A forked process inherits the hasher's keys.
+        let random = RandomState::new().hash_one((now, std::process::id()));
+        Self(format!("{:08x}{:08x}", now.as_secs() as u32, random as u32))
+    }
+
+    /// The run's staging folder.
+    pub fn staging(&self, folder: &Folder) -> PathBuf {
+        folder.path().join(format!("{PREFIX}{self}"))
+    }
+
+    /// The name of one of the run's new files.
+    pub(super) fn file_name(&self, number: usize) -> String {
+        format!("part-{self}-{number:04}.parquet")
+    }
+
+    pub(super) fn has_named(&self, name: &str) -> bool {
+        name.starts_with(&format!("part-{self}-"))
+    }
+}
+
+impl TryFrom<String> for RunId {
+    type Error = &'static str;
+
+    fn try_from(digits: String) -> std::result::Result<Self, Self::Error> {
+        let is_id = digits.len() == 16 && digits.bytes().all(|digit| digit.is_ascii_hexdigit());
+        is_id.then_some(Self(digits)).ok_or("that is not the name of a run")
+    }
+}
+
+impl fmt::Display for RunId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+/// A locked staging folder. Dropping it removes it, unless its journal is still to be undone.
+pub(super) struct Staging {
+    pub folder: Folder,
+    pub run: RunId,
+    /// The folders that were made for it, the deepest first. They go too if they stay empty.
+    pub created: Vec<PathBuf>,
+    _lock: File,
+}
+
+impl Staging {
+    /// Makes the staging folder of a new run, and the folders above it.
+    pub fn create(files: &dyn FileSystem, folder: Folder, run: RunId) -> Result<Self> {
+        folder.check_access(files)?;
+        let created: Vec<_> = folder.path().ancestors().take_while(|path| !path.exists()).map(PathBuf::from).collect();
+        // Until the folder is locked, another run may take it for a dead one's and remove it.
+        let lock = patiently(&folder, || {
+            fs::create_dir_all(run.staging(&folder)).to("write to", folder.path())?;
+            try_lock(&run.staging(&folder))
+        })?;
+        Ok(Self { folder, run, created, _lock: lock })
+    }
+
+    /// The path of a file in the staging folder.
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.run.staging(&self.folder).join(name)
+    }
+
+    /// Waits until no other run is swapping, and keeps it so until this is dropped.
+    pub fn take_turn<'a>(&'a self, files: &'a dyn FileSystem) -> Result<Swap<'a>> {
+        let flag = self.path(FLAG);
+        patiently(&self.folder, || {
+            File::create_new(&flag).to("create", &flag)?;
+            if clear_dead_runs(files, &self.folder, Some(&self.run))? {
+                return Ok(Some(self.swap(files)));
+            }
+            fs::remove_file(&flag).to("remove", &flag).map(|()| None)
+        })
+    }
+
+    fn swap<'a>(&'a self, files: &'a dyn FileSystem) -> Swap<'a> {
+        Swap { files, folder: &self.folder, run: &self.run }
+    }
+}
+
+impl Drop for Staging {
+    fn drop(&mut self) {
+        // What cannot be removed now is a dead run's folder to the next run.
+        if self.path(journal::NAME).symlink_metadata().is_err() {
+            let _ = fs::remove_dir_all(self.run.staging(&self.folder));
+            let _ = self.created.iter().try_for_each(fs::remove_dir);
+        }
+    }
+}
+
+/// Undoes the swaps of dead runs and removes their files. It returns when no swap is under way.
+pub fn recover(files: &dyn FileSystem, folder: &Folder) -> Result<()> {
+    patiently(folder, || Ok(clear_dead_runs(files, folder, None)?.then_some(())))
+}
+
+/// Whether no live run but our own is swapping.
+fn clear_dead_runs(files: &dyn FileSystem, folder: &Folder, own: Option<&RunId>) -> Result<bool> {
+    let mut is_quiet = true;
+    for (name, metadata) in entries(folder.path())? {
+        let run = name.strip_prefix(PREFIX).and_then(|digits| RunId::try_from(digits.to_owned()).ok());
+        let Some(run) = run.filter(|run| metadata.is_dir() && Some(run) != own) else { continue };
+        let staging = run.staging(folder);
+        match try_lock(&staging)? {
+            // With the lock taken, others see a live run that swaps, and wait for us.
+            Some(lock) => {
+                Staging { folder: folder.clone(), run, created: Vec::new(), _lock: lock }.swap(files).undo()?
+            }
+            None => is_quiet &= !staging.join(FLAG).exists() && !staging.join(journal::NAME).exists(),
+        }
+    }
+    Ok(is_quiet)
+}
+
+/// `None` if someone else holds the staging folder, or has just removed it.
+fn try_lock(staging: &Path) -> Result<Option<File>> {
+    let path = staging.join(LOCK);
+    if path.symlink_metadata().is_ok_and(|metadata| !metadata.is_file()) {
+        return Err(Error::Journal { staging: staging.into(), problem: "has a lock that is no plain file".into() });
+    }
+    let file = match File::options().append(true).read(true).create(true).open(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        file => file.to("open", &path)?,
+    };
+    match file.try_lock() {
+        Ok(()) => Ok(path.exists().then_some(file)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(error) => Err(io::Error::from(error)).to("lock", &path),
+    }
+}
+
+/// Repeats an attempt until it gives something. The pauses are random, so that two runs fall out of step.
+fn patiently<T>(folder: &Folder, mut attempt: impl FnMut() -> Result<Option<T>>) -> Result<T> {
+    let start = Instant::now();
+    while start.elapsed() < PATIENCE {
+        if let Some(result) = attempt()? {
+            return Ok(result);
+        }
+        std::thread::sleep(Duration::from_millis(1 + RandomState::new().hash_one(Instant::now()) % 20));
+    }
+    Err(Error::Busy(folder.path().into()))
+}
