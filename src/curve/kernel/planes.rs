@@ -12,6 +12,9 @@ pub type Plane<S> = <S as Simd>::u32s;
 /// The most bytes in an eighth of a block: 64 words of 128 bits.
 const MAX_GROUP_BYTES: usize = 64 * 16;
 
+/// A block of narrow words is done sooner than memory answers, so prefetching has to look further than the next one.
+const MIN_PREFETCH_BYTES: usize = 4096;
+
 /// How many words one plane covers.
 pub const fn block_len<S: Simd>() -> usize {
     S::u8s::LEN * 8
@@ -65,7 +68,7 @@ impl<S: Simd> Transposer<S> {
         let len = S::u8s::LEN;
         let mut padded;
         for (group, mut words) in words.chunks(len * BYTES).take(8).enumerate() {
-            prefetch_next_block::<S, BYTES>(self.simd, words);
+            prefetch_ahead::<S, BYTES>(self.simd, words);
             if words.len() < len * BYTES {
                 padded = [0; MAX_GROUP_BYTES];
                 padded[..words.len()].copy_from_slice(words);
@@ -73,10 +76,11 @@ impl<S: Simd> Transposer<S> {
             }
             let mut vectors = [S::u8s::splat(self.simd, 0); BYTES];
             unrolled!(at in BYTES, vectors[at] = S::u8s::from_slice(self.simd, &words[at * len..][..len]));
-            for _ in 0..BYTES.ilog2() {
-                let before = vectors;
-                for pair in 0..BYTES / 2 {
-                    (vectors[pair], vectors[pair + BYTES / 2]) = before[2 * pair].deinterleave(before[2 * pair + 1]);
+            if unzips_by_interleaving::<S, BYTES>(self.simd) {
+                unrolled!(_round in 4, vectors = interleave::<S, BYTES>(vectors));
+            } else {
+                for _ in 0..BYTES.ilog2() {
+                    vectors = deinterleave::<S, BYTES>(vectors);
                 }
             }
             unrolled!(byte in BYTES, self.bytes[byte][group] = vectors[byte].bitcast());
@@ -87,14 +91,11 @@ impl<S: Simd> Transposer<S> {
     fn zip<const BYTES: usize>(&self, words: &mut [u8]) {
         let len = S::u8s::LEN;
         for (group, words) in words.chunks_mut(len * BYTES).take(8).enumerate() {
-            prefetch_next_block::<S, BYTES>(self.simd, words);
+            prefetch_ahead::<S, BYTES>(self.simd, words);
             let mut vectors = [S::u8s::splat(self.simd, 0); BYTES];
             unrolled!(byte in BYTES, vectors[byte] = self.bytes[byte][group].bitcast());
             for _ in 0..BYTES.ilog2() {
-                let before = vectors;
-                for pair in 0..BYTES / 2 {
-                    (vectors[2 * pair], vectors[2 * pair + 1]) = before[pair].interleave(before[pair + BYTES / 2]);
-                }
+                vectors = interleave::<S, BYTES>(vectors);
             }
             if words.len() == len * BYTES {
                 unrolled!(at in BYTES, vectors[at].store_slice(&mut words[at * len..][..len]));
@@ -107,10 +108,44 @@ impl<S: Simd> Transposer<S> {
     }
 }
 
+/// Shuffles the bytes of the first half of the vectors with those of the second, like two halves of a deck of cards.
+#[inline(always)]
+fn interleave<S: Simd, const COUNT: usize>(before: [S::u8s; COUNT]) -> [S::u8s; COUNT] {
+    let mut after = before;
+    for pair in 0..COUNT / 2 {
+        (after[2 * pair], after[2 * pair + 1]) = before[pair].interleave(before[pair + COUNT / 2]);
+    }
+    after
+}
+
+/// The inverse of [`interleave`].
+#[inline(always)]
+fn deinterleave<S: Simd, const COUNT: usize>(before: [S::u8s; COUNT]) -> [S::u8s; COUNT] {
+    let mut after = before;
+    for pair in 0..COUNT / 2 {
+        (after[pair], after[pair + COUNT / 2]) = before[2 * pair].deinterleave(before[2 * pair + 1]);
+    }
+    after
+}
+
+/// Interleaving rotates the bits of each byte's position left by one, and deinterleaving rotates them right. With
+/// vectors of 16 bytes a position has 4 + log2(`BYTES`) bits, so four turns left do the same as log2(`BYTES`) turns
+/// right. On x86 a turn left takes one instruction a vector, and a turn right two, or many more before SSE4.2.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+fn unzips_by_interleaving<S: Simd, const BYTES: usize>(simd: S) -> bool {
+    #[cfg(target_arch = "x86_64")]
+    if S::u8s::LEN == 16 {
+        return BYTES >= 8 || simd.level().as_sse4_2().is_none();
+    }
+    false
+}
+
 /// Memory is touched in bursts, between which the CPU's own prefetcher would idle.
 #[inline(always)]
-fn prefetch_next_block<S: Simd, const BYTES: usize>(simd: S, group: &[u8]) {
-    prefetch(simd, group.as_ptr().wrapping_add(block_len::<S>() * BYTES), S::u8s::LEN * BYTES);
+fn prefetch_ahead<S: Simd, const BYTES: usize>(simd: S, group: &[u8]) {
+    let distance = (block_len::<S>() * BYTES).max(MIN_PREFETCH_BYTES);
+    prefetch(simd, group.as_ptr().wrapping_add(distance), S::u8s::LEN * BYTES);
 }
 
 /// Transposes, in every byte position, the 8x8 matrix whose rows are the eight vectors. It is its own inverse.
