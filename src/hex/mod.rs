@@ -30,6 +30,11 @@ pub enum HexError {
     TooManyInAll,
     #[error("size is {0:?}; pass a finite number above 0")]
     Size(f64),
-    #[error("the point ({x:?}, {y:?}) is off the lattice at size {size:?}; pass a finite point or a larger size")]
+    #[error("a coordinate of the origin is {0:?}; pass finite numbers")]
+    Origin(f64),
+    #[error(
+        "the point ({x:?}, {y:?}) is off the lattice at size {size:?}; pass a finite point, and origin := (x, y) near \
+         your points or a larger size"
+    )]
     PointOffLattice { x: f64, y: f64, size: f64 },
 }

@@ -1,4 +1,4 @@
-//! Lays the lattice over the plane: pointy-top hexagons, with the cell (0, 0) at the origin.
+//! Lays the lattice over the plane: pointy-top hexagons, with the cell (0, 0) centred on an origin.
 
 use super::{Cell, HexError, MAX_AXIS};
 use crate::vectorised;
@@ -13,26 +13,67 @@ pub fn is_size(size: f64) -> bool {
     (size > 0.0) & size.is_finite()
 }
 
-#[inline(always)]
-pub fn centre(cell: Cell, size: f64) -> [f64; 2] {
-    let [q, r] = cell.axial();
-    [SQRT_3 * (f64::from(q) + f64::from(r) / 2.0) * size, 1.5 * f64::from(r) * size]
+/// Where the hexagons lie.
+#[derive(Clone, Copy)]
+pub struct Lattice {
+    /// From a hexagon's centre to its corners.
+    pub size: f64,
+    /// The centre of the cell (0, 0).
+    pub origin: [f64; 2],
 }
 
-/// For each point, the cell with the nearest centre.
-pub fn bin([x, y, sizes]: [&[f64]; 3], q: &mut [i32], r: &mut [i32]) -> Result<(), HexError> {
-    let points = || x.iter().zip(y).zip(sizes).map(|((&x, &y), &size)| (x, y, size));
+impl Lattice {
+    /// The lattice whose origin is that of the plane.
+    #[inline(always)]
+    pub fn at_zero(size: f64) -> Self {
+        Self { size, origin: [0.0; 2] }
+    }
+
+    /// The x and y of a cell's centre.
+    #[inline(always)]
+    pub fn centre(self, cell: Cell) -> [f64; 2] {
+        self.near(cell, [0, 0])
+    }
+
+    /// Anticlockwise from the top. Neighbours get the very same numbers for a corner that they share.
+    #[inline]
+    pub fn corners(self, cell: Cell) -> [[f64; 2]; 6] {
+        [[0, 2], [-1, 1], [-1, -1], [0, -2], [1, -1], [1, 1]].map(|offset| self.near(cell, offset))
+    }
+
+    /// Every centre and corner lies a whole number of half widths across, and of half sizes up, from the origin.
+    #[inline(always)]
+    fn near(self, cell: Cell, [across, up]: [i32; 2]) -> [f64; 2] {
+        let [q, r] = cell.axial();
+        let (widths, sizes) = (f64::from(2 * q + r + across) / 2.0, f64::from(3 * r + up) / 2.0);
+        [SQRT_3 * widths * self.size + self.origin[0], sizes * self.size + self.origin[1]]
+    }
+
+    #[inline(always)]
+    fn nearest(self, x: f64, y: f64) -> ([i32; 2], bool) {
+        nearest(x - self.origin[0], y - self.origin[1], self.size)
+    }
+}
+
+/// For each point, the cell of its lattice with the nearest centre.
+pub fn bin(
+    [x, y]: [&[f64]; 2],
+    lattices: impl Iterator<Item = Lattice> + Clone,
+    q: &mut [i32],
+    r: &mut [i32],
+) -> Result<(), HexError> {
+    let points = || x.iter().zip(y).zip(lattices.clone()).map(|((&x, &y), lattice)| (x, y, lattice));
     let all_valid = vectorised!({
         let mut all_valid = true;
-        for ((x, y, size), (q, r)) in points().zip(q.iter_mut().zip(r)) {
-            let (cell, valid) = nearest(x, y, size);
+        for ((x, y, lattice), (q, r)) in points().zip(q.iter_mut().zip(r)) {
+            let (cell, valid) = lattice.nearest(x, y);
             [*q, *r] = cell;
             all_valid &= valid;
         }
         all_valid
     });
-    if !all_valid && let Some((x, y, size)) = points().find(|&(x, y, size)| !nearest(x, y, size).1) {
-        return Err(HexError::PointOffLattice { x, y, size });
+    if !all_valid && let Some((x, y, lattice)) = points().find(|&(x, y, lattice)| !lattice.nearest(x, y).1) {
+        return Err(HexError::PointOffLattice { x, y, size: lattice.size });
     }
     Ok(())
 }

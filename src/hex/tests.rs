@@ -108,7 +108,7 @@ fn a_point_falls_in_the_hexagon_with_the_nearest_centre() {
         let distance =
             |[q, r]: [i64; 2]| (size * 3f64.sqrt() * (q as f64 + r as f64 / 2.0) - x).hypot(size * 1.5 * r as f64 - y);
         let (mut q, mut r) = ([0], [0]);
-        plane::bin([&[x], &[y], &[size]], &mut q, &mut r).unwrap();
+        plane::bin([&[x], &[y]], std::iter::once(plane::Lattice::at_zero(size)), &mut q, &mut r).unwrap();
         let found = [q[0], r[0]].map(i64::from);
         assert!(around(found, 1..=1).into_iter().all(|other| distance(found) < distance(other)));
     }

@@ -3,6 +3,7 @@
 use std::ptr::null_mut;
 
 use super::ffi::{Code, borrow_bytes, sys};
+use super::signature::OMITTED_TYPE;
 use super::{Error, Factory, Result, Type, TypeId, Value};
 
 /// Arguments stand in the order of the signature, however the caller named them, with defaults filled in.
@@ -30,6 +31,12 @@ impl Bind<'_> {
             }
             Ok(Self { info, factory: Factory::of_context(context)?, types })
         }
+    }
+
+    /// Each argument's type, or `None` where the call leaves out an omissible one.
+    pub fn given_types(&self) -> Result<Vec<Option<&Type>>> {
+        let omitted = self.factory.parse(OMITTED_TYPE)?;
+        Ok(self.types.iter().map(|of| Some(of).filter(|&of| *of != omitted)).collect())
     }
 
     /// The parameter's name; empty for a repeated one.

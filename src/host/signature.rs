@@ -5,6 +5,9 @@ use std::ptr::{null, null_mut};
 use super::ffi::sys::{self, DUCKDB_V2_FUNCTION_PARAMETER_KIND as Kind};
 use super::{Factory, Result, TypeId, Value};
 
+/// The type of the NULL that stands in for an omitted argument.
+pub(super) const OMITTED_TYPE: &str = "ENUM('omitted')";
+
 pub struct Signature {
     pub(super) name: String,
     description: String,
@@ -19,6 +22,7 @@ enum Presence {
     Required,
     DefaultsTo(i32),
     DefaultsToNull,
+    Omissible,
     Repeated,
 }
 
@@ -58,6 +62,11 @@ impl Signature {
         self.with(name, TypeId::Any, Presence::DefaultsToNull)
     }
 
+    /// A parameter of any type, for which [`super::Bind::given_types`] tells an omitted argument from a NULL.
+    pub fn omissible(self, name: &'static str) -> Self {
+        self.with(name, TypeId::Any, Presence::Omissible)
+    }
+
     /// Any number of further arguments of any type.
     pub fn repeated(self, name: &'static str) -> Self {
         self.with(name, TypeId::Any, Presence::Repeated)
@@ -90,6 +99,7 @@ impl Signature {
             let default = match presence {
                 Presence::DefaultsTo(integer) => Some(Value::of_integer(factory, integer)?),
                 Presence::DefaultsToNull => Some(Value::null(factory, &factory.parse("\"NULL\"")?)?),
+                Presence::Omissible => Some(Value::null(factory, &factory.parse(OMITTED_TYPE)?)?),
                 Presence::Required | Presence::Repeated => None,
             };
             let kind = match presence {

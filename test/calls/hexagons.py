@@ -11,8 +11,11 @@ CALLS = [
     ("hexcell_ring", ["1", "2", "1"]),
     ("hexcell_disk", ["1", "2", "1"]),
     ("hexcell_ranges", ["1", "2", "3", "4", "1"]),
-    ("hexcell_from_xy", ["1", "2", "3"]),
-    ("hexcell_to_xy", ["1", "2", "3"]),
+    *((f"hexcell_{name}", ["1", "2", "3", "[4, 5]"]) for name in ("from_xy", "to_xy", "boundary")),
+    # A cell or a point as one value.
+    ("hexcell_distance", ["{'q': 1, 'r': 2}", "[3, 4]"]),
+    ("hexcell_ranges", ["[1, 2]", "3"]),
+    ("hexcell_from_xy", ["[1, 2]", "3"]),
     *(
         (name, ["'edge'", "380", "12", "NULL", "'road'", "NULL", "NULL", "NULL"])
         for name in ("hexxla_key", "hexxla_key_range")

@@ -139,7 +139,7 @@ impl Family {
     }
 
     /// Whether the lower of the two cells comes first, whichever way round they are given.
-    pub(super) fn sorts_cells(self) -> bool {
+    pub fn sorts_cells(self) -> bool {
         self.name() == SEAM_BY_CELLS
     }
 

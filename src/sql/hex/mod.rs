@@ -2,7 +2,9 @@
 
 mod areas;
 mod cells;
+mod forms;
 mod parts;
+mod plane;
 mod store;
 
 use std::borrow::Cow;
@@ -10,28 +12,36 @@ use std::borrow::Cow;
 use bytemuck::Pod;
 
 use crate::hex::{Cell, HexError};
-use crate::host::{Batch, Registry, Result, Signature, TypeId};
+use crate::host::{Batch, Bind, Output, Registry, Result, Signature, Type, TypeId};
+use crate::vectorised;
+use forms::{AXIAL, Argument};
 
 pub fn register(registry: &Registry) -> Result<()> {
     cells::register(registry)?;
+    plane::register(registry)?;
     areas::register(registry)?;
     store::register(registry)
 }
 
-/// A function whose first parameters are these integers.
-fn signature(name: &str, integers: &[&'static str], description: &str, example: &str) -> Signature {
-    Signature::new(name, description, format!("{name}({example})")).typed(integers, TypeId::BigInt)
+/// `example` holds the arguments of a call.
+fn signature(name: &str, description: &str, example: &str) -> Signature {
+    Signature::new(name, description, format!("{name}({example})"))
 }
 
-/// The arguments q and r.
+fn cell_type(bind: &Bind) -> Result<Type> {
+    bind.factory.record(&AXIAL.map(|name| (name, TypeId::Integer)))
+}
+
+/// The q and r of a cell argument.
 struct CellArg<'a> {
     q: Cow<'a, [i64]>,
     r: Cow<'a, [i64]>,
 }
 
 impl<'a> CellArg<'a> {
-    fn read(batch: &'a Batch, index: usize) -> Result<Self> {
-        Ok(Self { q: batch.arg(index)?.values()?, r: batch.arg(index + 1)?.values()? })
+    fn read(batch: &'a Batch, argument: Argument) -> Result<Self> {
+        let [q, r] = argument.pairs(batch, AXIAL, TypeId::BigInt)?;
+        Ok(Self { q, r })
     }
 
     /// Every row's cell, with the origin in NULL rows; so take the batch's other arguments first.
@@ -54,4 +64,13 @@ impl<'a> CellArg<'a> {
 /// Replaces the arbitrary bytes in NULL rows with a valid value, so that a whole column can be checked at once.
 fn fill_nulls<T: Pod>(batch: &Batch, values: &mut Cow<[T]>, valid: T) {
     batch.for_each_null(|row| values.to_mut()[row] = valid);
+}
+
+fn write_pairs<T: Pod>(output: Output, pairs: impl Iterator<Item = [T; 2]>) -> Result<()> {
+    let [first, second] = output.fields()?;
+    let slots = first.values::<T>()?.iter_mut().zip(second.values::<T>()?);
+    vectorised!(for ((first, second), pair) in slots.zip(pairs) {
+        [*first, *second] = pair;
+    });
+    Ok(())
 }

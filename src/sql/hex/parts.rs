@@ -9,7 +9,7 @@ use crate::host::{Batch, Bind, Column, Result, Signature, Type, TypeId};
 
 /// The parts have no declared type, so that one that is left out shows as an untyped NULL.
 pub fn with_parts(signature: Signature) -> Signature {
-    let signature = signature.required("family", TypeId::Varchar);
+    let signature = signature.untyped(&["family"]);
     Part::ALL.into_iter().fold(signature, |signature, part| signature.nullable(part.name()))
 }
 
@@ -19,6 +19,9 @@ pub struct PartArgs(Vec<(Part, Type)>);
 
 impl PartArgs {
     pub fn bind(bind: &Bind) -> Result<Self> {
+        if !matches!(bind.types[0].id(), TypeId::Varchar | TypeId::Enum | TypeId::Null) {
+            bail!("family is {}; pass its name first and then the parts, as in ('cell', cell := 380)", bind.types[0]);
+        }
         let given = Part::ALL.into_iter().zip(&bind.types[1..]).filter(|(_, of)| of.id() != TypeId::Null);
         let read_as = |(part, of): (Part, &Type)| {
             let id = match (part, of.id()) {
@@ -30,6 +33,7 @@ impl PartArgs {
                     bail!("{part} is {of}; pass a timestamp or a date, such as TIMESTAMP '2024-03-01 09:00:00'")
                 }
                 (_, id) if id.is_integer() => TypeId::HugeInt,
+                (Part::Cell | Part::ToCell, _) => bail!("{part} is {of}; pass an integer key made by hexcell_encode"),
                 _ => bail!("{part} is {of}; pass an integer"),
             };
             Ok((part, bind.factory.plain(id)?))
@@ -39,7 +43,7 @@ impl PartArgs {
 
     /// Calls `write` for each row, but makes a row NULL where a part that its family needs is given as NULL.
     pub fn for_each_row(&self, batch: &Batch, mut write: impl FnMut(usize, Family, Parts) -> Result<()>) -> Result<()> {
-        let names = batch.arg(0)?;
+        let names = batch.arg(0)?.cast(&batch.factory().plain(TypeId::Varchar)?)?;
         let columns = self.0.iter().map(|(part, of)| PartColumn::read(batch, *part, of)).collect::<Result<Vec<_>>>()?;
         let mut previous = None;
         for row in batch.live_rows() {

@@ -4,13 +4,14 @@ use bytemuck::Pod;
 
 use super::parts::{PartArgs, with_parts};
 use super::signature;
+use crate::bail;
 use crate::hex::CellKey;
 use crate::hex::store::{self, Facet, Family, Part, Parts, Time};
 use crate::host::{Batch, Output, Plan, Registry, Result, TypeId};
 
 pub fn register(registry: &Registry) -> Result<()> {
     let description = "The bytes of a HexxlaDB key, from its family and that family's parts.";
-    let key = signature("hexxla_key", &[], description, "'tag', label := 'forest', cell := 380");
+    let key = signature("hexxla_key", description, "'tag', label := 'forest', cell := 380");
     registry.scalar(with_parts(key).returns(TypeId::Blob), |bind| {
         let (arguments, mut key) = (PartArgs::bind(bind)?, Vec::new());
         Ok(Plan::new(bind.factory.plain(TypeId::Blob)?, move |batch, mut output| {
@@ -22,12 +23,18 @@ pub fn register(registry: &Registry) -> Result<()> {
     })?;
 
     let description = "The bytes STRUCT(lo, hi) between which lie the HexxlaDB keys that start with the given parts.";
-    let range = signature("hexxla_key_range", &[], description, "'tag', label := 'forest'");
+    let range = signature("hexxla_key_range", description, "'tag', label := 'forest'");
     registry.scalar(with_parts(range), |bind| {
         let (arguments, mut buffer) = (PartArgs::bind(bind)?, Vec::new());
         Ok(Plan::new(bind.factory.record(&[("lo", TypeId::Blob), ("hi", TypeId::Blob)])?, move |batch, output| {
             let mut fields = output.fields::<2>()?;
             arguments.for_each_row(batch, |row, family, parts| {
+                if family.sorts_cells() && parts.cell.is_some() && parts.to_cell.is_none() {
+                    bail!(
+                        "no one range holds the seams of a cell, as each is filed under the lower of its two cells; \
+                         pass to_cell too, such as each key of hexcell_ring, or pass neither and filter the family"
+                    );
+                }
                 let bounds = family.write_range(parts, &mut buffer)?;
                 fields.iter_mut().zip(bounds).try_for_each(|(field, bound)| field.set_bytes(row, bound))
             })
@@ -35,8 +42,11 @@ pub fn register(registry: &Registry) -> Result<()> {
     })?;
 
     let description = "The family and parts of a HexxlaDB key, as a STRUCT; the parts that it lacks are NULL.";
-    let parse = signature("hexxla_parse_key", &[], description, "'seam/01ARZ3NDEKTSV4RRFFQ69G5FAV'::BLOB");
-    registry.scalar(parse.required("key", TypeId::Blob), |bind| {
+    let parse = signature("hexxla_parse_key", description, "'seam/01ARZ3NDEKTSV4RRFFQ69G5FAV'::BLOB");
+    registry.scalar(parse.untyped(&["key"]), |bind| {
+        if !matches!(bind.types[0].id(), TypeId::Blob | TypeId::Varchar | TypeId::Null) {
+            bail!("the key is {}; pass a BLOB, or give a cell's key to hexcell_decode", bind.types[0]);
+        }
         let parts = Part::ALL.map(|part| (part.name(), parsed_type(part)));
         Ok(Plan::new(bind.factory.record(&[&[("family", TypeId::Varchar)], &parts[..]].concat())?, write_parsed))
     })
@@ -52,7 +62,7 @@ fn parsed_type(part: Part) -> TypeId {
 }
 
 fn write_parsed(batch: &Batch, output: Output) -> Result<()> {
-    let keys = batch.arg(0)?;
+    let keys = batch.arg(0)?.cast(&batch.factory().plain(TypeId::Blob)?)?;
     let (mut families, mut rows) = (vec![None; batch.len()], vec![Parts::default(); batch.len()]);
     for row in batch.live_rows() {
         let (family, parts) = store::parse(keys.bytes(row).unwrap_or_default())?;

@@ -31,24 +31,26 @@ pub fn ranges_type(factory: Factory, key: Width) -> Result<Type> {
     factory.list(&factory.record(&[("lo", TypeId::unsigned(key)), ("hi", TypeId::unsigned(key))])?)
 }
 
-/// Calls `add` for each row that is not NULL, so take the batch's other arguments first.
+/// Calls `add` for each row that is not NULL, so take the batch's other arguments first. Without an index, the
+/// budget is the default.
 pub fn write_ranges<K: Word>(
     batch: &Batch,
-    budget_index: usize,
+    budget_index: impl Into<Option<usize>>,
     output: Output,
     mut add: impl FnMut(usize, Budget, &mut Covers<K>) -> Result<()>,
 ) -> Result<()> {
-    let mut budgets = batch.nullable_arg(budget_index)?;
-    if budgets.sql_type().id() != TypeId::HugeInt {
-        budgets = budgets.cast(&batch.factory().plain(TypeId::HugeInt)?)?;
-    }
-    let max_ranges = budgets.values::<i128>()?;
+    let read = |index| batch.nullable_arg(index)?.cast(&batch.factory().plain(TypeId::HugeInt)?);
+    let budgets = budget_index.into().map(read).transpose()?;
+    let max_ranges = match &budgets {
+        Some(budgets) => budgets.values::<i128>()?,
+        None => vec![DEFAULT_MAX_RANGES.into(); batch.len()].into(),
+    };
     let (mut covers, mut lengths) = (Covers::default(), vec![0; batch.len()]);
     let mut interrupts = Interrupts::new(batch.factory());
     for row in batch.live_rows() {
         interrupts.check()?;
         // No ranges would look like an empty box.
-        if budgets.is_null(row) {
+        if budgets.as_ref().is_some_and(|budgets| budgets.is_null(row)) {
             bail!("max_ranges is NULL; pass 1 or more");
         }
         let start = covers.lo.len();
