@@ -170,7 +170,7 @@ def test_a_key_of_another_size_is_refused(tmp_path):
         repository.lay_out(tmp_path, write_key(tmp_path / "key.pem", 3072))
 
 
-def test_the_community_build_finds_its_targets_and_its_file():
+def test_the_community_build_finds_the_file_and_is_held_to_our_duckdb():
     run("make", "set_duckdb_version", "configure_ci", "repository", cwd=ROOT, DUCKDB_GIT_VERSION=f"v{DUCKDB_VERSION}")
     assert (ROOT / "build/release/extension/lindel" / FILE_NAME).read_bytes() == extension_file().read_bytes()
     with pytest.raises(AssertionError, match="pinned to DuckDB"):
