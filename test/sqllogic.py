@@ -17,6 +17,8 @@ class Record:
         def fill(text):
             return text and text.replace("${" + name + "}", value)
 
+        is_filled_in_error = self.words[:2] == ["statement", "error"] and fill(self.expected) != self.expected
+        assert not is_filled_in_error, f"line {self.line}: DuckDB's runner fills in no loop variable in an error text"
         return replace(
             self, words=[fill(word) for word in self.words], sql=fill(self.sql), expected=fill(self.expected)
         )

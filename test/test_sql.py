@@ -26,6 +26,7 @@ def test_file(path, tmp_path):
         ("foreach i 1\n\nquery I\nSELECT 1\n----\n1\n", "no endloop"),
         ("statement error\nSELECT 1\n----\noops\n", "expected the error"),
         ("statement error\nSELECT nothing\n----\noops\n", "but got"),
+        ("foreach x oops\n\nstatement error\nSELECT ${x}\n----\n${x}\n\nendloop\n", "line 3: .* no loop variable"),
         ("statement ok\nSELECT 1\n", "checks nothing"),
         ("mode skip\n", "unknown directive"),
     ],
