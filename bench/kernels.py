@@ -1,11 +1,13 @@
 """The curve kernels alone, beside hilbertsfc and the lindel crate."""
 
 import random
+import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bench.support.processes import ask_peer, cargo_bench
+from bench.support.processes import ask_peer
 from bench.support.tables import ratio, table
+from tools.versions import ROOT
 
 IN_CACHE, IN_MEMORY = 65_536, 4_000_000
 HILBERTSFC_CASES = [f"{shape}x{points}" for shape in ("2x16", "2x32", "3x21") for points in (IN_CACHE, IN_MEMORY)]
@@ -15,6 +17,14 @@ DIRECTIONS = ["encode", "decode"]
 
 # Nanoseconds to encode and to decode, by case, curve and implementation.
 Times = dict[tuple[str, str, str], list[float]]
+
+
+def measure(side: str, profile: str, words: Path, cases: list[str]) -> Times:
+    """Runs one side of bench/rust/kernels.rs, built in a Cargo profile of its own."""
+    command = ["cargo", "bench", "-q", "--locked", "--profile", profile, "--bench", "kernels", "--", side, str(words)]
+    output = subprocess.check_output(command + cases, cwd=ROOT, text=True)
+    lines = (line.split("\t") for line in output.splitlines())
+    return {(case, curve, name): [float(encode), float(decode)] for case, curve, name, encode, decode in lines}
 
 
 def beside_hilbertsfc(times: Times, sets: list[str], peer: dict[str, list[float]] | None) -> None:
@@ -48,9 +58,9 @@ def main() -> None:
     with TemporaryDirectory() as directory:
         words = Path(directory) / "words"
         words.write_bytes(random.Random(1).randbytes(3 * IN_MEMORY * 8))
-        lines = cargo_bench("kernels", str(words), *HILBERTSFC_CASES, *CRATE_CASES)
+        times = measure("kernels", "release", words, HILBERTSFC_CASES + CRATE_CASES)
+        times |= measure("crate", "peers", words, CRATE_CASES)
         peer = ask_peer("hilbertsfc", {"words": str(words), "cases": HILBERTSFC_CASES})
-    times = {(case, curve, name): [float(encode), float(decode)] for case, curve, name, encode, decode in lines}
     sets = list(dict.fromkeys(name for _, _, name in times if name != "crate"))
     beside_hilbertsfc(times, sets, peer)
     beside_the_crate(times, sets)

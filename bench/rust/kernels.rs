@@ -1,7 +1,7 @@
-//! Times the kernels on every instruction set, and the `lindel` crate, on the same cells.
+//! Times the kernels on every instruction set, or the `lindel` crate, on the same cells.
 //!
-//! Arguments: a file of random 64-bit words, then cases such as `2x32x65536` (dimensions, bits, points).
-//! Each line of output: the case, curve, implementation, and nanoseconds a point to encode and to decode.
+//! Arguments: `kernels` or `crate`, a file of random 64-bit words, then cases such as `2x32x65536` (dimensions, bits,
+//! points). Each line of output: the case, curve, implementation, and nanoseconds a point to encode and to decode.
 
 use std::hint::black_box;
 use std::time::{Duration, Instant};
@@ -38,6 +38,16 @@ impl Case<'_> {
         best.as_secs_f64() * 1e9 / self.len() as f64
     }
 
+    fn time_kernels(&self) {
+        for curve in Curve::ALL {
+            for instructions in InstructionSet::available() {
+                with_word!(self.shape.cell_width(), C => with_word!(self.shape.key_width(), K => {
+                    self.time_kernel::<C, K>(curve, instructions);
+                }));
+            }
+        }
+    }
+
     fn time_kernel<C: Word, K: Word>(&self, curve: Curve, instructions: InstructionSet) {
         let kernel = Kernel::on(instructions, curve, self.shape);
         let column = |axis| (0..self.len()).map(|row| self.cell(axis, row)).collect();
@@ -69,22 +79,19 @@ impl Case<'_> {
 
 fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
-    let words: Vec<u64> = bytemuck::pod_collect_to_vec(&std::fs::read(&arguments[0]).expect("a file of words"));
-    for name in &arguments[1..] {
+    let words: Vec<u64> = bytemuck::pod_collect_to_vec(&std::fs::read(&arguments[1]).expect("a file of words"));
+    let is_crate = arguments[0] == "crate";
+    for name in &arguments[2..] {
         let numbers: Vec<usize> = name.split('x').map(|number| number.parse().expect("a number")).collect();
         let shape = Shape::new(numbers[0], numbers[1] as u32).expect("a shape");
         let case = Case { name, shape, words: &words[..numbers[0] * numbers[2]] };
-        for curve in Curve::ALL {
-            for instructions in InstructionSet::available() {
-                with_word!(shape.cell_width(), C => with_word!(shape.key_width(), K => {
-                    case.time_kernel::<C, K>(curve, instructions);
-                }));
-            }
+        if !is_crate {
+            case.time_kernels();
+            continue;
         }
         macro_rules! crate_shapes {
             ($($cell:ty: $($dims:literal)*;)*) => {$($(
-                // The crate is too slow to wait for on long arrays.
-                if shape == Shape::new($dims, <$cell>::BITS).unwrap() && case.len() < 100_000 {
+                if shape == Shape::new($dims, <$cell>::BITS).unwrap() {
                     type Point = [$cell; $dims];
                     case.time_crate(Curve::Hilbert, Point::hilbert_index, Point::from_hilbert_index);
                     case.time_crate(Curve::Morton, Point::z_index, Point::from_z_index);
