@@ -139,9 +139,11 @@ def test_a_source_that_reads_once_is_refused_and_the_cure_works(con):
         def __arrow_c_stream__(self, requested_schema=None):
             return self.reader.__arrow_c_stream__(requested_schema)
 
-    con.register("stream", Stream())
-    with pytest.raises(duckdb.Error, match="lindel_cluster: the source had rows at first"):
-        con.execute("FROM lindel_cluster('stream', ['a'])").fetchall()
+    # Which of the scans gets the rows is a race between the threads.
+    for threads in [1, 2, *[8] * 100]:
+        con.register("stream", Stream()).execute(f"SET threads = {threads}")
+        with pytest.raises(duckdb.Error, match=r"lindel_cluster: the source gave .* MATERIALIZED"):
+            con.execute("FROM lindel_cluster('stream', ['a'])").fetchall()
     con.register("stream", Stream())
     cured = "WITH kept AS MATERIALIZED (FROM stream) SELECT count(*) FROM lindel_cluster('kept', ['a'])"
     assert con.execute(cured).fetchall() == [(5000,)]

@@ -43,7 +43,8 @@ class Groups:
 class Columns:
     """Columns as numbers: strings as their sorted codes, and NULL as NaN. The table has a row number, `row`."""
 
-    def __init__(self, con: duckdb.DuckDBPyConnection, table: str, names: Sequence[str]) -> None:
+    def __init__(self, con: duckdb.DuckDBPyConnection, table: str, names: Sequence[str], centres: int = CENTRES) -> None:
+        self.con, self.names = con, names
         types = [str(of) for of in con.table(table).select(", ".join(names)).types]
         self.is_text = [of == "VARCHAR" for of in types]
         forms = {"VARCHAR": "if({0} IS NULL, NULL, dense_rank() OVER (ORDER BY {0}))", "TIMESTAMP": "epoch({0})"}
@@ -55,11 +56,22 @@ class Columns:
         self.values: Floats = np.array([np.ma.filled(fetched[name], np.nan) for name in names])
         # Only rows without a NULL can pass a filter on every column.
         self.complete = self.values[:, ~np.isnan(self.values).any(axis=0)]
-        self.centres = np.random.default_rng(0).integers(self.complete.shape[1], size=CENTRES)
+        self.centres = np.random.default_rng(0).integers(self.complete.shape[1], size=centres)
 
     def groups(self, order: Indices, starts: Indices, cost: Floats) -> Groups:
         ordered = self.values[:, order]
         return Groups(np.fmin.reduceat(ordered, starts, axis=1), np.fmax.reduceat(ordered, starts, axis=1), cost)
+
+    def in_groups(self, order: Indices, group_rows: int) -> Groups:
+        starts = np.arange(0, len(order), group_rows)
+        return self.groups(order, starts, np.ones(len(starts)))
+
+    def bounded_order(self, curve: str) -> Indices:
+        """By a key between each column's extremes. A NULL counts as the minimum, which serves it better than no key."""
+        low, high = (extreme(self.values, axis=1).tolist() for extreme in (np.nanmin, np.nanmax))
+        point = ", ".join(f"coalesce({name}, {least})" for name, least in zip(self.names, low, strict=True))
+        query = f"SELECT row FROM numbers ORDER BY {curve}_encode_bounded([{point}], {low}, {high}, 16), row"
+        return np.asarray(self.con.sql(query).fetchnumpy()["row"])
 
     def boxes(self) -> list[Boxes]:
         """Around random rows, for each share: squares in rank, and squares in value. Strings have to be equal."""
@@ -69,7 +81,7 @@ class Columns:
 
     def _squares(self, space: NDArray[np.float32]) -> list[Boxes]:
         counts = [int(share * self.values.shape[1]) for share in SHARES]
-        radii = np.empty((len(SHARES), CENTRES), dtype=np.float32)
+        radii = np.empty((len(SHARES), len(self.centres)), dtype=np.float32)
         is_text = np.array(self.is_text)
         texts, numbers = self.complete[is_text], space[~is_text]
         for index, centre in enumerate(self.centres):

@@ -17,8 +17,9 @@ use crate::pruning::{Position, Values};
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Cut {
-    order: Order,
     pivot_key: u64,
+    order: Order,
+    padding: u32,
     /// Below and above the pivot.
     children: [Link; 2],
 }
@@ -114,7 +115,7 @@ impl Forest {
                 let mut children =
                     [split.first_side, 1 - split.first_side].map(|side| self.add(&split.sides[side], leaves));
                 children.rotate_left(split.first_side);
-                self.cuts.push(Cut { order: split.order, pivot_key: split.order.key(&split.pivot.point), children });
+                self.cuts.push(Cut { order: split.order, padding: 0, pivot_key: split.order.key(&split.pivot.point), children });
                 self.pivots.push(split.pivot);
                 Link::node(self.cuts.len() - 1)
             }

@@ -7,6 +7,7 @@
 use super::forecast::{Grid, RankedIntervals, RankedProbes, Side};
 use super::points::Points;
 use super::probe_set::{Extremes, ProbeSet};
+use super::select::Order;
 use crate::pruning::{MAX_AXES, NULL, Position, UNFILTERED, sort_with_ties};
 
 /// A way to cut on some axis.
@@ -32,6 +33,8 @@ pub struct SplitEvaluator {
     grid: Grid,
     /// The axes on which the rows differ, those with the most slabs first.
     free_axes: Vec<usize>,
+    /// Narrow ranges of ranks that one weighty probe asks for, each with its axis.
+    hot_ranges: Vec<(usize, [usize; 2])>,
 }
 
 struct SortedAxis {
@@ -83,7 +86,8 @@ impl SplitEvaluator {
         let mut free_axes: Vec<usize> = (0..axes.len()).filter(varies).collect();
         let grid = probes.best_grid(units, &free_axes);
         free_axes.sort_by(|&a, &b| grid.0[b].total_cmp(&grid.0[a]));
-        Self { boxes: row_boxes(&axes), axes, uniform_rows, probes, units, grid, free_axes }
+        let hot_ranges = probes.hot_ranges(grid);
+        Self { boxes: row_boxes(&axes), axes, uniform_rows, probes, units, grid, free_axes, hot_ranges }
     }
 
     /// The axes on which the sampled rows differ, from the one that needs cutting most.
@@ -91,9 +95,16 @@ impl SplitEvaluator {
         &self.free_axes
     }
 
-    /// The axis by which rows are parted that tie at a cut on `axis`. They are a box too, which is best cut there.
-    pub fn tie_axis(&self, axis: usize) -> usize {
-        self.free_axes.iter().copied().find(|&other| other != axis).unwrap_or(axis)
+    /// The orders worth trying for a cut on `axis`. Rows that tie at the cut are a box too, which is best cut on an axis
+    /// that needs cutting. Either end of it may suit the rows below: that is how a layout snakes through categories.
+    pub fn orders(&self, axis: usize, tie_axes: usize) -> Vec<Order> {
+        let mut others = self.free_axes.iter().copied().filter(|&other| other != axis).peekable();
+        let has_long_runs = self.edges_of_runs(axis, crate::knob("RUN", 0.1) / self.units.min(crate::knob("RUNU", 8.0))).next().is_some();
+        if has_long_runs && tie_axes > 0 && others.peek().is_some() {
+            others.take(tie_axes).flat_map(|other| [false, true].map(|descend| Order::new(axis, other, descend))).collect()
+        } else {
+            vec![Order::new(axis, others.next().unwrap_or(axis), false)]
+        }
     }
 
     /// The positions of the sampled rows, ascending.
@@ -124,39 +135,66 @@ impl SplitEvaluator {
         edges.flatten()
     }
 
+    /// The shares of the rows below and above each narrow range that one weighty probe asks for.
+    pub fn edges_of_hot_ranges(&self, axis: usize) -> impl Iterator<Item = f32> {
+        let ranges = self.hot_ranges.iter().filter(move |&&(on, _)| on == axis);
+        ranges.flat_map(|&(_, ranks)| ranks.map(|rank| rank as f32 / self.probes.rows))
+    }
+
     /// The forecast for the node as it is, in the unit of [`Self::costs`].
     pub fn cost_uncut(&self) -> f32 {
         let whole = self.boxes.iter().fold(RankBox::EMPTY, RankBox::union);
         self.probes.units_read(&self.sides(&whole), self.grid, &mut self.probes.weights.clone()) / self.units
     }
 
-    /// For each candidate on one axis, in ascending order, the weighted share of the node's rows that will be read.
-    pub fn costs(&self, axis: usize, candidates: &[Candidate]) -> Vec<f32> {
+    /// For each candidate, ascending in `order`, the weighted share of the node's rows that will be read.
+    pub fn costs(&self, order: Order, candidates: &[Candidate]) -> Vec<f32> {
         // The box between each two candidates, and from those the boxes below and above each.
-        let rows = self.rows_in_order(axis);
+        let (axis, rows) = (order.axis as usize, self.rows_in_order(order));
         let ranks = [0].into_iter().chain(candidates.iter().map(|candidate| candidate.rank)).chain([rows.len()]);
-        let between = |ends: &[usize]| {
+        let box_between = |ends: &[usize]| {
             rows[ends[0]..ends[1]].iter().fold(RankBox::EMPTY, |all, &row| all.union(&self.boxes[row as usize]))
         };
-        let mut above: Vec<RankBox> = ranks.collect::<Vec<_>>().windows(2).map(between).collect();
-        let mut below = above.clone();
+        let between: Vec<RankBox> = ranks.collect::<Vec<_>>().windows(2).map(box_between).collect();
+        let (mut below, mut above) = (between.clone(), between.clone());
         (1..below.len()).for_each(|index| below[index] = below[index].union(&below[index - 1]));
         (1..above.len()).rev().for_each(|index| above[index - 1] = above[index - 1].union(&above[index]));
 
         let mut reads = self.probes.weights.clone();
-        let cost = |(index, &Candidate { rank, low_share, units }): (usize, &Candidate)| {
-            let low = self.units_read(axis, &below[index], [0, rank], units[0], &mut reads);
-            let high = self.units_read(axis, &above[index + 1], [rank, rows.len()], units[1], &mut reads);
-            low * low_share / units[0] + high * (1.0 - low_share) / units[1]
+        let mut cost = |part: &RankBox, ranks: [usize; 2], share: f32, units: f32| {
+            self.units_read(axis, part, ranks, units, &mut reads) * share / units
         };
-        candidates.iter().enumerate().map(cost).collect()
+        let sides = |(index, &Candidate { rank, low_share, units }): (usize, &Candidate)| {
+            let low = cost(&below[index], [0, rank], low_share, units[0]);
+            [low, cost(&above[index + 1], [rank, rows.len()], 1.0 - low_share, units[1])]
+        };
+        let sides: Vec<[f32; 2]> = candidates.iter().enumerate().map(sides).collect();
+        let mut costs: Vec<f32> = sides.iter().map(|[low, high]| low + high).collect();
+
+        // Setting a hot range apart in the middle takes two cuts, and the first alone gains nothing. So it is credited
+        // with what the two gain together.
+        for &(_, [first, end]) in self.hot_ranges.iter().filter(|&&(on, _)| on == axis) {
+            let before = candidates.iter().rposition(|candidate| candidate.rank <= first);
+            let after = candidates.iter().position(|candidate| candidate.rank >= end);
+            let Some((before, after)) = before.zip(after) else { continue };
+            let (from, to) = (candidates[before], candidates[after]);
+            let middle = between[before + 1..=after].iter().fold(RankBox::EMPTY, RankBox::union);
+            let units = (to.units[0] - from.units[0]).max(1.0);
+            let middle = cost(&middle, [from.rank, to.rank], to.low_share - from.low_share, units);
+            let nearer_the_middle = if from.low_share + to.low_share > 1.0 { before } else { after };
+            costs[nearer_the_middle] = costs[nearer_the_middle].min(sides[before][0] + middle + sides[after][1]);
+        }
+        costs
     }
 
-    /// The sampled rows by `axis`, and its ties by the tie axis: a counting sort of the order of the latter.
-    fn rows_in_order(&self, axis: usize) -> Vec<u32> {
-        let ties = &self.axes[axis].ties;
+    /// The sampled rows in an order: a counting sort, by its first axis, of the rows as the tie axis has them.
+    fn rows_in_order(&self, order: Order) -> Vec<u32> {
+        let (ties, mut by_tie_axis) = (&self.axes[order.axis as usize].ties, self.axes[order.tie_axis as usize].rows.clone());
+        if order.tie_mask != 0 {
+            by_tie_axis.reverse();
+        }
         let (mut rows, mut placed) = (vec![0; ties.len()], vec![0; ties.len()]);
-        for &row in &self.axes[self.tie_axis(axis)].rows {
+        for row in by_tie_axis {
             let first = ties[row as usize][0] as usize;
             rows[first + placed[first]] = row;
             placed[first] += 1;

@@ -13,6 +13,10 @@
 use crate::pruning::MAX_AXES;
 use crate::vectorised;
 
+/// A probe is hot if it makes up this share of the forecast, and a range is narrow up to this share of the rows.
+const HOT_SHARE: f32 = 0.05;
+const NARROW_SHARE: f32 = 0.2;
+
 /// The logarithm of the number of slabs on each axis.
 #[derive(Clone, Copy)]
 pub struct Grid(pub [f32; MAX_AXES]);
@@ -62,10 +66,9 @@ impl RankedProbes {
     /// on every axis that is cut at all. So each round moves slabs from the axes where that share is high to the others.
     pub fn best_grid(&self, units: f32, free: &[usize]) -> Grid {
         let mut grid = Grid([0.0; MAX_AXES]).resized(units, free.iter().copied());
-        let whole = Side { values: [-1.0, f32::INFINITY], nulls_from: 0.0, divided: [0.0, self.rows] };
         let mut reads = self.weights.clone();
         for _ in 0..if free.len() > 1 { crate::knob("ROUNDS", 6.0) as usize } else { 0 } {
-            let total = self.units_read(&[whole; MAX_AXES], grid, &mut reads).max(f32::MIN_POSITIVE);
+            let total = self.units_read(&self.whole_node(), grid, &mut reads).max(f32::MIN_POSITIVE);
             let mut logs = [0.0; MAX_AXES];
             for &axis in free {
                 let growth = self.axes[axis].growth(grid.0[axis].exp(), self.rows, &reads) / total;
@@ -74,6 +77,20 @@ impl RankedProbes {
             grid = nearest_grid(logs, units, free);
         }
         grid
+    }
+
+    /// The narrow ranges of ranks, each with its axis, of the probes that make up much of the forecast on their own.
+    pub fn hot_ranges(&self, grid: Grid) -> Vec<(usize, [usize; 2])> {
+        let mut reads = self.weights.clone();
+        let total = self.units_read(&self.whole_node(), grid, &mut reads);
+        let hot = (0..reads.len()).filter(|&probe| reads[probe] > HOT_SHARE * total);
+        let ranges = |probe: usize| self.axes.iter().map(move |axis| [axis.firsts[probe], axis.ends[probe]]).enumerate();
+        let narrow = hot.flat_map(ranges).filter(|(_, [first, end])| first < end && end - first < NARROW_SHARE * self.rows);
+        narrow.map(|(axis, ranks)| (axis, ranks.map(|rank| rank as usize))).collect()
+    }
+
+    fn whole_node(&self) -> [Side; MAX_AXES] {
+        [Side { values: [-1.0, f32::INFINITY], nulls_from: 0.0, divided: [0.0, self.rows] }; MAX_AXES]
     }
 
     /// The forecast for a box with these sides. Leaves each probe's part of it in `reads`.

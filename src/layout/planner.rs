@@ -23,7 +23,7 @@ use super::profile::{Profile, ranks_on};
 use super::select::{Order, select};
 use super::tree::{Split, Tree};
 use crate::knob;
-use crate::pruning::{AxisType, NAN, NULL, Position, Probes};
+use crate::pruning::{AxisType, NAN, NULL, Position, Probes, Ranks};
 
 /// How closely the evaluator looks at a node.
 #[derive(Clone, Copy)]
@@ -32,6 +32,8 @@ struct Effort {
     probes: usize,
     /// The edges that it tries in the middle half of each axis.
     edges: usize,
+    /// The axes by which it tries to part ties, each in both directions.
+    tie_axes: usize,
 }
 
 /// The workload's probes are drawn round at most this many rows, and there are at most this many of them.
@@ -58,6 +60,8 @@ struct Node<'a> {
     /// Some of its points, in random order.
     sample: Points,
     probes: ProbeSet<'a>,
+    /// Of the whole chunk.
+    ranks: Option<&'a Ranks>,
     /// How many more cuts below it may be lopsided. Each costs a pass over nearly all rows.
     lopsided_cuts: usize,
 }
@@ -68,12 +72,12 @@ fn effort(is_page_level: bool) -> Effort {
         true => Effort {
             rows: knob("PS", 256.0) as usize,
             probes: knob("PF", 128.0) as usize,
-            edges: knob("PE", 3.0) as usize,
+            edges: knob("PE", 3.0) as usize, tie_axes: knob("PT", 1.0) as usize,
         },
         false => Effort {
             rows: knob("GS", 1024.0) as usize,
             probes: knob("GF", 1024.0) as usize,
-            edges: knob("GE", 13.0) as usize,
+            edges: knob("GE", 17.0) as usize, tie_axes: knob("GT", 2.0) as usize,
         },
     }
 }
@@ -104,16 +108,16 @@ impl Planner {
     /// The tree for one or more points that follow `start` others of their partition. The points end up in its order.
     pub(super) fn plan(&self, positions: &mut [Position], mut sample: Points, start: usize) -> Tree {
         let rows = start..start + positions.len() / sample.stride;
-        let probes = if self.levels.edges_inside(&rows).is_some() && self.dims() > 1 && sample.len() > 0 {
-            let count = self.probes_for(rows.len()).min(MOST_PROBES);
-            let ranks = ranks_on(&self.profile.scales, &sample, count.min(MOST_RANKED_ROWS));
-            self.profile.workload.probes(&ranks, rows.len().div_ceil(self.levels.page_rows), count)
-        } else {
-            Probes::new(self.dims())
+        let count = self.probes_for(rows.len()).min(MOST_PROBES);
+        let has_choice = self.levels.edges_inside(&rows).is_some() && self.dims() > 1 && sample.len() > 0;
+        let ranks = has_choice.then(|| ranks_on(&self.profile.scales, &sample, count.min(MOST_RANKED_ROWS)));
+        let probes = match &ranks {
+            Some(ranks) => self.profile.workload.probes(ranks, rows.len().div_ceil(self.levels.page_rows), count),
+            None => Probes::new(self.dims()),
         };
         add_missing_rows(&mut sample, positions, self.dims());
         let lopsided_cuts = 4 + 2 * self.dims();
-        self.split(Node { positions, rows, sample, probes: ProbeSet::new(&probes), lopsided_cuts })
+        self.split(Node { positions, rows, sample, probes: ProbeSet::new(&probes), ranks: ranks.as_ref(), lopsided_cuts })
     }
 
     /// How many probes a node of this many rows needs, so that enough reach the last cuts of each level.
@@ -134,7 +138,7 @@ impl Planner {
             return Tree::Leaf(Leaf::new(node.positions, &node.sample, &types).into());
         };
         let (order, low_units) = self.choose_cut(&mut node, edges);
-        let Node { positions, rows, sample, probes, lopsided_cuts } = node;
+        let Node { positions, rows, sample, probes, ranks, lopsided_cuts } = node;
         let low_rows = edges.rows_before(low_units);
         let pivot = select(positions, sample.stride, order, low_rows);
 
@@ -149,9 +153,9 @@ impl Planner {
         let lopsided_cuts = lopsided_cuts - usize::from(!middle_half(edges.units).contains(&low_units));
         let middle = rows.start + low_rows;
         let low =
-            Node { positions: low, rows: rows.start..middle, sample: low_sample, probes: low_probes, lopsided_cuts };
+            Node { positions: low, rows: rows.start..middle, sample: low_sample, probes: low_probes, ranks, lopsided_cuts };
         let high =
-            Node { positions: high, rows: middle..rows.end, sample: high_sample, probes: high_probes, lopsided_cuts };
+            Node { positions: high, rows: middle..rows.end, sample: high_sample, probes: high_probes, ranks, lopsided_cuts };
         let sides = rayon::join(|| self.split(low), || self.split(high)).into();
         Tree::Split(Split::new(order, pivot, sides, edges.are_whole).into())
     }
@@ -162,8 +166,8 @@ impl Planner {
         let extremes = Extremes::find(&node.sample, dims);
         node.probes.keep_meeting(&extremes);
         // With nothing to go by, halve the widest axis.
-        let widest = (0..dims).max_by_key(|&axis| extremes[axis].width()).unwrap_or(0) as u32;
-        let mut best = (f32::INFINITY, Order { axis: widest, tie_axis: widest }, edges.units / 2);
+        let widest = (0..dims).max_by_key(|&axis| extremes[axis].width()).unwrap_or(0);
+        let mut best = (f32::INFINITY, Order::new(widest, widest, false), edges.units / 2);
         if dims == 1 || node.sample.len() < 2 || node.probes.iter().len() == 0 {
             return (best.1, best.2);
         }
@@ -171,7 +175,7 @@ impl Planner {
         node.probes = node.probes.thinned(self.probes_for(node.rows.len()), units, dims);
         let probes = node.probes.thinned(effort.probes, units, dims);
         let evaluator = SplitEvaluator::new(&node.sample, effort.rows, &extremes, &probes, units);
-        for &axis in evaluator.free_axes() {
+        for axis in self.axes_to_try(node, evaluator.free_axes(), &extremes) {
             let tried = edges_to_try(&evaluator, axis, node, edges, effort);
             let rank_of = evaluator.ranks_of_shares(axis);
             let candidate = |&low_units: &usize| {
@@ -179,16 +183,29 @@ impl Planner {
                 Candidate { rank: rank_of(low_share), low_share, units: [low_units as f32, units - low_units as f32] }
             };
             let candidates: Vec<Candidate> = tried.iter().map(candidate).collect();
-            for (low_units, cost) in tried.into_iter().zip(evaluator.costs(axis, &candidates)) {
-                // Of cuts that cost about the same, the more even one makes the shallower tree.
-                let unevenness = (1.0 - 2.0 * low_units as f32 / units).powi(2);
-                let cost = cost * (1.0 + knob("EVEN", 0.02) * unevenness);
-                if cost < best.0 {
-                    best = (cost, Order { axis: axis as u32, tie_axis: evaluator.tie_axis(axis) as u32 }, low_units);
+            for order in evaluator.orders(axis, effort.tie_axes) {
+                for (&low_units, cost) in tried.iter().zip(evaluator.costs(order, &candidates)) {
+                    // Of cuts that cost about the same, the more even one makes the shallower tree.
+                    let unevenness = (1.0 - 2.0 * low_units as f32 / units).powi(2);
+                    let cost = cost * (1.0 + knob("EVEN", 0.003) * unevenness);
+                    if cost < best.0 {
+                        best = (cost, order, low_units);
+                    }
                 }
             }
         }
         (best.1, best.2)
+    }
+
+    /// The measure may be lowest if a column is never cut, as beside a unique identifier. But whoever names a column
+    /// expects its filters to skip, so the last cuts go to the named columns that no cut has narrowed yet.
+    fn axes_to_try(&self, node: &Node, free_axes: &[usize], extremes: &[Extremes]) -> Vec<usize> {
+        let is_uncut = |&axis: &usize| {
+            let share = node.ranks.zip(extremes[axis].values()).map(|(ranks, ends)| ranks.axes[axis].share_within(ends));
+            self.profile.workload.axes[axis].weight > 0.0 && share.is_some_and(|share| share > knob("WIDE", 0.75))
+        };
+        let uncut: Vec<usize> = free_axes.iter().copied().filter(is_uncut).collect();
+        if node.rows.len() <= self.levels.page_rows << uncut.len() { uncut } else { free_axes.to_vec() }
     }
 }
 
@@ -199,14 +216,14 @@ fn middle_half(units: usize) -> Range<usize> {
 }
 
 /// The numbers of units below a cut that are worth evaluating, ascending: some across the middle, a few near each end
-/// to set a tail apart, and those beside the ends of long runs of equal values.
+/// to set a tail apart, and those beside the ends of long runs of equal values and of hot ranges.
 fn edges_to_try(evaluator: &SplitEvaluator, axis: usize, node: &Node, edges: Edges, effort: Effort) -> Vec<usize> {
     let (units, middle) = (edges.units, middle_half(edges.units));
     let steps = effort.edges - 1;
     let mut tried: Vec<usize> = (0..=steps).map(|step| middle.start + (middle.len() - 1) * step / steps).collect();
     let near_ends = std::iter::successors(Some(1), |few| Some(few * 3)).take_while(|&few| few < middle.start);
     tried.extend(near_ends.flat_map(|few| [few, units - few]));
-    for share in evaluator.edges_of_runs(axis, 2.0 / effort.edges as f32) {
+    for share in evaluator.edges_of_runs(axis, 2.0 / effort.edges as f32).chain(evaluator.edges_of_hot_ranges(axis)) {
         let below = edges.units_within((share * node.rows.len() as f32) as usize);
         tried.extend([below, below + 1]);
     }

@@ -54,9 +54,14 @@ impl Extremes {
         [self.least.map(|(_, row)| row), self.greatest.map(|(_, row)| row), self.nan, self.null].into_iter().flatten()
     }
 
-    /// How far apart the values lie.
+    /// The least and the greatest value other than NaN and NULL.
+    pub fn values(self) -> Option<Interval> {
+        self.least.zip(self.greatest).map(|((least, _), (greatest, _))| [least, greatest])
+    }
+
+    /// How far apart those lie.
     pub fn width(self) -> Position {
-        self.least.zip(self.greatest).map_or(0, |((least, _), (greatest, _))| greatest - least)
+        self.values().map_or(0, |[least, greatest]| greatest - least)
     }
 
     fn is_met_by(self, [low, high]: Interval) -> bool {

@@ -17,13 +17,20 @@ const FEW_POINTS: usize = 1024;
 pub struct Order {
     pub axis: u32,
     pub tie_axis: u32,
+    /// All ones if the ties descend, and otherwise zero.
+    pub tie_mask: u32,
 }
 
 impl Order {
+    /// With ties that ascend or descend on their axis.
+    pub fn new(axis: usize, tie_axis: usize, ties_descend: bool) -> Self {
+        Self { axis: axis as u32, tie_axis: tie_axis as u32, tie_mask: if ties_descend { u32::MAX } else { 0 } }
+    }
+
     /// The first two criteria in one word, which nearly always settles a comparison.
     #[inline(always)]
     pub fn key(self, point: &[Position]) -> u64 {
-        u64::from(point[self.axis as usize]) << 32 | u64::from(point[self.tie_axis as usize])
+        u64::from(point[self.axis as usize]) << 32 | u64::from(point[self.tie_axis as usize] ^ self.tie_mask)
     }
 }
 

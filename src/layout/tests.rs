@@ -83,7 +83,7 @@ fn selection_agrees_with_a_sort() {
         let low_rows = [1, rng.usize(1..rows), rows - 1][rng.usize(..3)];
         let mut sorted = points.clone();
         sorted.sort_by_key(|&[x, y, z]| (z, y, x));
-        let pivot = select::select(points.as_flattened_mut(), 3, select::Order { axis: 2, tie_axis: 1 }, low_rows);
+        let pivot = select::select(points.as_flattened_mut(), 3, select::Order::new(2, 1, false), low_rows);
         let ties = |points: &[[u32; 3]]| points.iter().filter(|&&point| point == sorted[low_rows - 1]).count() as u64;
         assert_eq!((pivot.ties.low, pivot.ties.all), (ties(&sorted[..low_rows]), ties(&sorted)));
         points[..low_rows].sort_by_key(|&[x, y, z]| (z, y, x));

@@ -11,6 +11,7 @@ use super::evaluator::{Candidate, SplitEvaluator};
 use super::points::Points;
 use super::probe_set::{Extremes, ProbeSet};
 use super::profile::ranks_on;
+use super::select::Order;
 use crate::knob;
 use crate::model::{Allowance, MAX_TILES, Model, Scale, TileCut, positions};
 use crate::pruning::{Axis, AxisType, Kind, NAN, NULL, Part, Position, Values, Workload};
@@ -25,6 +26,8 @@ const LENGTH_BESIDE_CATEGORIES: f64 = 0.5;
 /// Strings bunch up between two knots, so an axis that has to give all the tiles needs several knots for each.
 const LONE_TEXT_DETAIL: f64 = 8.0;
 
+/// The workload has a probe for each of this many rows.
+const RANKED_ROWS: usize = 1 << 15;
 /// Cuts are judged as if this many tiles were asked for, or a few for each node if that is more.
 const TYPICAL_TILES: f32 = 128.0;
 const FEWEST_TILES_OF_A_NODE: f32 = 3.0;
@@ -35,8 +38,8 @@ const SCHEDULE_TOLERANCE: f32 = 0.015;
 const FREE_TOLERANCE: f32 = 0.13;
 /// A cut that sets at most this share apart may be made if it saves at least this share of the reading.
 const LARGEST_SET_APART: f32 = 0.125;
-/// A side gets a tile of its own once the fullest is no more than this many times as large.
-const SMALLEST_TILE: f64 = 4.0;
+/// A side with less than this share waits until the fullest tile is no more than so many times as large.
+const SMALLEST_PROMPT_SIDE: f32 = 0.25;
 /// However small, one more such side gets a tile with every this many tiles.
 const TILES_PER_TINY_TILE: usize = 24;
 
@@ -62,8 +65,8 @@ fn cut_tiles(scales: &[Scale], sample: &[Values]) -> Option<Box<TileCut>> {
         return None;
     }
     let axis = Axis { path: Vec::new(), part: Part::Value, weight: 1.0 };
-    let ranks = ranks_on(&planning_scales, &points, points.len().min(1 << 15));
-    let probes = Workload::of_axes(vec![axis; scales.len()]).probes(&ranks, TYPICAL_TILES as usize, points.len());
+    let ranks = ranks_on(&planning_scales, &points, points.len().min(RANKED_ROWS));
+    let probes = Workload::of_axes(vec![axis; scales.len()]).probes(&ranks, TYPICAL_TILES as usize, ranks.rows());
 
     let mut builder =
         Builder { scales, rows: points.len(), nodes: Vec::new(), pending: Vec::new(), prompt_cuts: 0, tiny_sides: 0 };
@@ -119,7 +122,7 @@ impl<'a> Builder<'a> {
         let Some((axis, last)) = self.choose_cut(&mut node) else { return };
         let sides = node.points.partition(|point| point[axis] > last);
         let main_side = usize::from(sides[1].len() > sides[0].len());
-        let mut wanted = SMALLEST_TILE * sides[1 - main_side].len() as f64;
+        let mut wanted = sides[1 - main_side].len() as f64 / f64::from(SMALLEST_PROMPT_SIDE);
         let tiny = std::f64::consts::LOG2_E * self.rows as f64 / (TILES_PER_TINY_TILE * (self.tiny_sides + 1)) as f64;
         if wanted < tiny.min(node.points.len() as f64) {
             (wanted, self.tiny_sides) = (tiny, self.tiny_sides + 1);
@@ -155,8 +158,8 @@ impl<'a> Builder<'a> {
         let units = (TYPICAL_TILES * share).max(knob("TFEW", FEWEST_TILES_OF_A_NODE));
         let extremes = Extremes::find(&node.points, dims);
         node.probes.keep_meeting(&extremes);
-        node.probes = node.probes.thinned(node.points.len(), units, dims);
-        let effort = (node.points.len() / 2).clamp(32, knob("TS", 1024.0) as usize);
+        node.probes = node.probes.thinned(node.points.len() / 2, units, dims);
+        let effort = (node.points.len() / knob("TD", 6.0) as usize).clamp(32, knob("TS", 1024.0) as usize);
         let evaluator =
             SplitEvaluator::new(&node.points, effort, &extremes, &node.probes.thinned(effort, units, dims), units);
         let (targets, tolerance) = self.balanced_shares();
@@ -171,7 +174,7 @@ impl<'a> Builder<'a> {
                 targets.iter().flat_map(|target| steps.iter().map(move |step| target + step * tolerance * 0.9));
             let small =
                 [0.5, 1.0, 3.0].map(|tiles| tiles / units).into_iter().filter(|&share| share < LARGEST_SET_APART);
-            let beside_runs = evaluator.edges_of_runs(axis, LARGEST_SET_APART);
+            let beside_runs = evaluator.edges_of_runs(axis, LARGEST_SET_APART).chain(evaluator.edges_of_hot_ranges(axis));
             let missing = [NAN, NULL].map(|missing| sorted.partition_point(|&at| at < missing));
             let shares = balanced.chain(small.flat_map(|share| [share, 1.0 - share])).chain(beside_runs);
             let edges = edges_near(&sorted, shares.map(|share| (share * sorted.len() as f32) as usize).chain(missing));
@@ -183,13 +186,18 @@ impl<'a> Builder<'a> {
                 Candidate { rank: rank.clamp(1, evaluator.sorted(axis).len() - 1), low_share, units }
             };
             let candidates: Vec<Candidate> = edges.iter().map(candidate).collect();
-            for ((edge, candidate), cost) in edges.into_iter().zip(&candidates).zip(evaluator.costs(axis, &candidates))
+            for ((edge, candidate), cost) in edges.into_iter().zip(&candidates).zip(evaluator.costs(Order::new(axis, axis, false), &candidates))
             {
-                let is_small = candidate.low_share.min(1.0 - candidate.low_share) <= LARGEST_SET_APART;
-                let miss = targets.map(|target| (candidate.low_share - target).abs());
-                let imbalance = if is_small && cost < worth_setting_apart { 0.0 } else { miss[0].min(miss[1]) };
-                // Balance comes first, and within the tolerance the cost decides.
-                let rating = (imbalance.max(tolerance), cost);
+                let small_side = candidate.low_share.min(1.0 - candidate.low_share);
+                let [miss, other_miss] = targets.map(|target| (candidate.low_share - target).abs());
+                let rating = if small_side >= SMALLEST_PROMPT_SIDE {
+                    (0.0, cost * (1.0 + knob("TLAM", 0.5) * (miss.min(other_miss) - tolerance).max(0.0)))
+                } else if cost < worth_setting_apart && share * TYPICAL_TILES > FEWEST_TILES_OF_A_NODE {
+                    (0.0, cost)
+                } else {
+                    // Where ties leave nothing better, the most even cut has to do.
+                    (1.0 - small_side, cost)
+                };
                 if best.is_none_or(|(best, _)| rating < best) {
                     best = Some((rating, (axis, sorted[edge - 1])));
                 }

@@ -33,7 +33,7 @@ CALLS = [
     ("__lindel_point", [PROFILE, ROW]),
     ("__lindel_plan_sorted", [*PLANNING, "7::UBIGINT", "7::UBIGINT", "'abcd'::BLOB", "1"]),
     ("__lindel_verify", ["'lindel_cluster'", PROFILE, LAYOUT]),
-    ("__lindel_place", [LAYOUT, PARTITION, ROW]),
+    ("__lindel_place", [LAYOUT, PARTITION, ROW, "'lindel_cluster'"]),
     ("__lindel_file", [LAYOUT, "7::UINTEGER"]),
     ("__lindel_workload", [LAYOUT]),
 ]

@@ -133,7 +133,7 @@ impl Numeric<'_> {
             false => (edge * rows) as usize,
         });
         // Whoever filters on a column wants only a part of it.
-        let (middle, widest) = (first.midpoint(end), (rows * knob("WIDEST", 0.25)) as usize);
+        let (middle, widest) = (first.midpoint(end), (rows * knob("WIDEST", 0.4)) as usize);
         [low.max(middle.saturating_sub(widest)).min(first), high.min(middle + widest).min(self.values.len()).max(end)]
     }
 }

@@ -9,98 +9,90 @@ mod boxes;
 use fastrand::Rng;
 
 use super::ranks::AxisRanks;
-use super::{Interval, NAN, NULL, Probes, Ranks, UNFILTERED};
+use super::{Interval, NAN, NULL, Position, Probes, Ranks, UNFILTERED};
 use crate::knob;
 use boxes::Boxes;
 
-/// A tail reaches to this share of the rows from the end. A few rows beyond lie in few units wherever they are.
+/// Values are common if each has this share of the rows, and rare if all between two common ones have at most this.
+const COMMON_SHARE: f32 = 0.1;
+const RARE_SHARE: f32 = 0.04;
+/// A tail reaches to this share of the rows from the end. The few rows beyond lie in few units wherever they are.
 const OUTLIER_SHARE: f64 = 0.0002;
-
-/// The kinds of filter on one axis.
-#[derive(Clone, Copy)]
-enum Single {
-    /// Equality with the value of a random row.
-    Typical,
-    /// Equality with a random distinct value, so that a rare one is asked for as often as a common one.
-    Rare,
-    /// Everything beyond a random threshold. In a long tail most thresholds leave very few rows.
-    Tail,
-    Null,
-    /// A unit with a NaN has no statistics, and so every filter on the axis reads it. It pays to keep those rows together.
-    Nan,
-}
+/// The thresholds that are tried for the tails of an axis.
+const THRESHOLDS: usize = 64;
 
 /// Adds about `count` probes. `weights` has the say of each axis, and `units` is the number of row groups or pages.
 pub fn add_probes(probes: &mut Probes, ranks: &Ranks, weights: &[f32], units: usize, count: usize) {
     let named: Vec<usize> = (0..weights.len()).filter(|&axis| weights[axis] > 0.0).collect();
-    let slabs = (units as f32).powf(1.0 / named.len().max(1) as f32);
+    if named.is_empty() {
+        return;
+    }
+    let (dims, units_count) = (named.len() as f32, units as f32);
+    let slabs = units_count.powf(1.0 / dims);
     // The slabs that a filter reads on an axis of which it admits this share.
     let slabs_read = |share: f32| 1.0 + (slabs - 1.0) * share;
     let (mut rng, mut intervals) = (Rng::with_seed(0), vec![UNFILTERED; weights.len()]);
-    let box_share = knob("BOX", 0.7);
 
-    if !named.is_empty() {
-        let (boxes, count) = (Boxes::new(ranks, weights, &named, units), (count as f32 * box_share).ceil());
-        for _ in 0..count as usize {
-            let mut units_read = 1.0;
-            let held = boxes.draw(&mut rng, |axis, interval, share| {
-                intervals[axis] = interval;
-                units_read *= slabs_read(share);
-            });
-            probes.push(&intervals, box_share / count / units_read.max(1.0 + held * units as f32));
-        }
+    let (boxes, box_count) = (Boxes::new(ranks, weights, &named, units), (count * 3).div_ceil(4));
+    for _ in 0..box_count {
+        let mut units_read = 1.0;
+        let held = boxes.draw(&mut rng, |axis, interval, share| {
+            intervals[axis] = interval;
+            units_read *= slabs_read(share);
+        });
+        probes.push(&intervals, 1.0 / box_count as f32 / units_read.max(1.0 + held * units_count));
     }
 
-    let all_weights: f32 = weights.iter().sum();
-    let kinds = [
-        (Single::Typical, knob("TYP", 0.15)),
-        (Single::Rare, knob("RARE", 0.05)),
-        (Single::Tail, knob("TAIL", 0.05)),
-        (Single::Null, knob("NUL", 0.03)),
-        (Single::Nan, knob("NAN", 0.05)),
-    ];
+    let mean_weight = weights.iter().sum::<f32>() / dims;
     for &axis in &named {
-        let on_axis = &ranks.axes[axis];
-        let mut distinct = on_axis.sorted[..on_axis.present].to_vec();
-        distinct.dedup();
-        intervals.fill(UNFILTERED);
-        for (kind, share) in kinds {
-            let share = share * weights[axis] / all_weights;
-            let count = if matches!(kind, Single::Null | Single::Nan) { 1.0 } else { (count as f32 * share).ceil() };
-            for _ in 0..count as usize {
-                let Some(interval) = kind.draw(&mut rng, on_axis, &distinct) else { break };
-                intervals[axis] = interval;
-                let units_read = slabs_read(on_axis.share_within(interval)) * units as f32 / slabs;
-                probes.push(&intervals, share / count / units_read);
-            }
-        }
+        let (on_axis, say) = (&ranks.axes[axis], weights[axis] / mean_weight);
+        let mut add = |interval: Interval, weight: f32| {
+            intervals.fill(UNFILTERED);
+            intervals[axis] = interval;
+            let units_read = slabs_read(on_axis.share_within(interval)) * units_count / slabs;
+            probes.push(&intervals, weight * say / units_read);
+        };
+        // An axis that is never cut multiplies what its own filters read by its slabs.
+        let weight = (knob("TYP", 0.15) / dims).max(knob("UNCUT", 0.5) / slabs.powf(knob("UP", 1.0)));
+        let values = single_values(&mut rng, on_axis, (count / 4 / named.len()).max(2));
+        values.iter().for_each(|&position| add([position; 2], weight / values.len() as f32));
+        rare_ranges(on_axis).into_iter().for_each(|interval| add(interval, knob("RARE", 0.2)));
+        tails(on_axis).for_each(|interval| add(interval, knob("TAIL", 0.25) / THRESHOLDS as f32));
     }
 }
 
-impl Single {
-    /// `None` if the axis has no filters of this kind. `distinct` has each of its positions once.
-    fn draw(self, rng: &mut Rng, axis: &AxisRanks, distinct: &[u32]) -> Option<Interval> {
-        match self {
-            Self::Typical => rng.choice(&axis.sorted[..axis.present]).map(|&position| [position; 2]),
-            Self::Rare => rng.choice(distinct).map(|&position| [position; 2]),
-            Self::Tail => tail(rng, axis),
-            // A sample may miss a few such rows. If the table has none, these probes read nothing and change nothing.
-            Self::Null => Some([NULL; 2]),
-            Self::Nan => Some([NAN; 2]),
-        }
-    }
+/// Values to ask for: by turns that of a random row, and a random distinct one, so that seldom ones have a say too.
+fn single_values(rng: &mut Rng, axis: &AxisRanks, count: usize) -> Vec<Position> {
+    let present = &axis.sorted[..axis.present];
+    let mut distinct = present.to_vec();
+    distinct.dedup();
+    [present, &distinct].into_iter().cycle().take(count).filter_map(|values| rng.choice(values).copied()).collect()
 }
 
-/// The values beyond a threshold that is drawn evenly from the range of values, on the side away from the median.
-fn tail(rng: &mut Rng, axis: &AxisRanks) -> Option<Interval> {
-    let values = axis.values.as_ref()?;
-    let last = values.len().checked_sub(1)?;
-    let outliers = ((last as f64 * OUTLIER_SHARE) as usize + 2).min(last / 2);
-    let (least, greatest) = (values[outliers], values[last - outliers]);
-    let threshold = least + (greatest - least) * rng.f64();
-    if threshold > values[last / 2] {
-        Some([axis.sorted[values.partition_point(|&value| value < threshold).min(last)], NAN - 1])
-    } else {
-        Some([0, axis.sorted[values.partition_point(|&value| value <= threshold).saturating_sub(1)]])
-    }
+/// NULL and NaN if they are rare, and each stretch of rare values beside common ones: the errors in a log, the amounts
+/// that are not zero.
+///
+/// A sample may miss a few NULLs or NaNs, so those always have a probe. If the table has none, it reads nothing. Nobody
+/// asks for NaN, but a unit that holds one has no statistics, and so every filter gains if they share a unit.
+fn rare_ranges(axis: &AxisRanks) -> Vec<Interval> {
+    let (present, rows) = (&axis.sorted[..axis.present], axis.sorted.len() as f32);
+    let runs: Vec<&[Position]> = present.chunk_by(Position::eq).collect();
+    let between_common = runs.split(|run| run.len() as f32 >= COMMON_SHARE * rows);
+    let ranges = between_common.filter_map(|runs| Some([runs.first()?[0], runs.last()?[0]]));
+    let rare = ranges.chain([[NULL; 2]]).filter(|&interval| axis.share_within(interval) <= RARE_SHARE);
+    rare.chain([[NAN; 2]]).collect()
+}
+
+/// The rare values beyond thresholds that lie evenly over the range of values. The longer a tail, the more there are.
+fn tails(axis: &AxisRanks) -> impl Iterator<Item = Interval> {
+    let beyond = |step: usize| {
+        let values = axis.values.as_ref()?;
+        let last = values.len().checked_sub(1)?;
+        let outliers = ((last as f64 * OUTLIER_SHARE) as usize + 2).min(last / 2);
+        let (least, greatest) = (values[outliers], values[last - outliers]);
+        let threshold = least + (greatest - least) * (step as f64 + 0.5) / THRESHOLDS as f64;
+        let below = values.partition_point(|&value| value < threshold);
+        Some(if below > last / 2 { [axis.sorted[below.min(last)], NAN - 1] } else { [0, axis.sorted[below.max(1) - 1]] })
+    };
+    (0..THRESHOLDS).filter_map(beyond).filter(|&interval| axis.share_within(interval) <= knob("TW", 0.015))
 }

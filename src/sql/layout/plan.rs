@@ -16,6 +16,9 @@ use crate::host::{Aggregate, Batch, Bind, Column, Output, Plan, Registry, Result
 use crate::layout::{Collector, Layout, Levels, Planner, Points, Profile, SortedStream, Tally, digests, stride};
 use crate::model::{check_types, hilbert_keys, positions};
 
+pub const READS_ONCE: &str = "the source gave its rows only once, as a stream does";
+pub const MATERIALIZE: &str = "name it in a MATERIALIZED CTE, or copy it to a table";
+
 pub fn register(registry: &Registry) -> Result<()> {
     let planning =
         |name, job| internal(name, job).required("profile", TypeId::Blob).required("partition", TypeId::UBigInt);
@@ -210,11 +213,11 @@ fn plan_verify(bind: &Bind) -> Result<Plan> {
 }
 
 fn verified(profile: Profile, layout: Option<&[u8]>) -> Result<Vec<u8>> {
-    const CURE: &str = "name it in a MATERIALIZED CTE, or copy it to a table";
-    match layout {
-        None if profile.tally.rows == 0 => Ok(Layout::empty(&profile)),
-        None => bail!("the source had rows at first and none when read again, as a stream has; {CURE}"),
-        Some(bytes) if Layout::from_bytes(bytes)?.tally.agrees_with(profile.tally) => Ok(bytes.to_vec()),
-        Some(_) => bail!("the source gave other values when read again, as one with random() or uuid() does; {CURE}"),
+    let planned = layout.map(Layout::from_bytes).transpose()?.map_or(Tally::default(), |layout| layout.tally);
+    if (planned.rows == 0) != (profile.tally.rows == 0) {
+        bail!("{READS_ONCE}; {MATERIALIZE}");
+    } else if !planned.agrees_with(profile.tally) {
+        bail!("the source gave other values when read again, as one with random() or uuid() does; {MATERIALIZE}");
     }
+    Ok(layout.map_or_else(|| Layout::empty(&profile), <[u8]>::to_vec))
 }

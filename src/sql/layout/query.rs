@@ -61,7 +61,8 @@ impl Steps {
 
     /// What to sort the source's rows by, given a SELECT of the listed layout.
     pub fn sort_key(&self, layout: &str) -> String {
-        format!("__lindel_place(list_extract(({layout}), 1), {}, {})", self.partition, self.columns())
+        let Self { partition, caller, .. } = self;
+        format!("__lindel_place(list_extract(({layout}), 1), {partition}, {}, {caller})", self.columns())
     }
 
     /// A struct of the source's columns that the request may need. No others are read before the last step.

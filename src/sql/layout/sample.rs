@@ -31,7 +31,7 @@ impl Aggregate for Sampling {
         let request = Request::of_argument(bind, 0)?;
         let (workload, examples) = request.resolve(bind.factory, &bind.types[1])?;
         let axes = candidate_axes(&workload, &fields_of(&bind.types[1])?)?;
-        let result = bind.factory.record(&[("profile", TypeId::Blob), ("is_large", TypeId::Boolean)])?;
+        let result = bind.factory.record(&[("profile", TypeId::Blob), ("is_large", TypeId::Boolean), ("is_empty", TypeId::Boolean)])?;
         Ok((Self { request, workload, examples, types: axes.fitted_types(), axes }, result))
     }
 
@@ -56,12 +56,13 @@ impl Aggregate for Sampling {
     }
 
     fn finish(&self, states: &[&Self::State], output: Output) -> Result<()> {
-        let [mut profiles, is_large] = output.fields()?;
-        let is_large = is_large.values::<u8>()?;
+        let [mut profiles, is_large, is_empty] = output.fields()?;
+        let (is_large, is_empty) = (is_large.values::<u8>()?, is_empty.values::<u8>()?);
         for (row, (sample, tallies)) in states.iter().enumerate() {
             let profile = self.profile(sample, tallies).map_err(|error| error.in_caller(&self.request.caller))?;
             profiles.set_bytes(row, &profile.to_bytes())?;
             is_large[row] = (!fits_in_memory(profile.tally.rows, profile.scales.len())).into();
+            is_empty[row] = (profile.tally.rows == 0).into();
         }
         Ok(())
     }
