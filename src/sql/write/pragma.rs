@@ -119,7 +119,7 @@ fn expand(bind: &Bind) -> Result<Vec<String>> {
     if job.groups_per_file == Statements::MEASURED_GROUPS {
         statements.measure_rows();
     }
-    statements.write(!job.partition_by.is_empty(), &job.groups_per_file);
+    statements.write(job.partition_by.len(), &job.groups_per_file);
     Ok(statements.end_with(swap_statement(&job.ticket, "files, rows, bytes")))
 }
 

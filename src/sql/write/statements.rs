@@ -70,20 +70,20 @@ impl<'a> Statements<'a> {
         self.set("groups", "(SELECT groups FROM temp.main.__lindel_sample)");
     }
 
-    /// Plans the layout, and leaves the new files ready in the staging folder. `groups_per_file` is the job's.
-    pub fn write(&mut self, is_partitioned: bool, groups_per_file: &str) {
+    /// Plans the layout, and leaves the new files ready in the staging folder. The arguments are the length of the job's
+    /// `partition_by`, and its `groups_per_file`.
+    pub fn write(&mut self, partition_columns: usize, groups_per_file: &str) {
         self.set("layout", &format!("(FROM query({PREPARED}.layout))"));
-        let (name, placing) = match (is_partitioned, groups_per_file) {
-            (false, "NULL") => ("data_0.piece", String::new()),
-            (false, groups) => {
-                ("", format!(", ROW_GROUPS_PER_FILE ({groups}), FILE_EXTENSION 'piece', OVERWRITE_OR_IGNORE"))
-            }
-            (true, _) => {
-                let by = format!(
-                    "PARTITION_BY ({PREPARED}.pieces_by::VARCHAR[]), ORDER_BY '{} ASC'",
-                    self.ticket.column("key")
-                );
-                ("", format!(", {by}, HIVE_FILE_PATTERN false, FILE_EXTENSION 'piece', OVERWRITE_OR_IGNORE"))
+        let pieces = "FILE_EXTENSION 'piece', OVERWRITE_OR_IGNORE";
+        let (name, placing) = match (partition_columns, groups_per_file) {
+            (0, "NULL") => ("data_0.piece", ", PRESERVE_ORDER".into()),
+            (0, groups) => ("", format!(", PRESERVE_ORDER, ROW_GROUPS_PER_FILE ({groups}), {pieces}")),
+            _ => {
+                // COPY takes a tuple of names, but no list. The last name is that of the row group's number.
+                let name = |index| format!("({PREPARED}.pieces_by::VARCHAR[])[{index}]");
+                let names = (1..=partition_columns + 1).map(name).collect::<Vec<_>>().join(", ");
+                let order = format!("ORDER_BY '{} ASC'", self.ticket.column("key"));
+                ("", format!(", PARTITION_BY ({names}), {order}, HIVE_FILE_PATTERN false, {pieces}"))
             }
         };
         let piece = "{name: parse_filename(filename), rows: count, \
