@@ -1,0 +1,79 @@
+"""`PRAGMA lindel_write` for Python."""
+
+import os
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
+
+import duckdb
+
+from . import _pragma
+from ._pragma import Columns, PathName
+
+
+class Written(NamedTuple):
+    """What `write` wrote."""
+
+    files: int
+    rows: int
+    bytes: int
+
+
+def write(
+    con: duckdb.DuckDBPyConnection,
+    source: object,
+    target: PathName,
+    columns: Columns | None = None,
+    *,
+    filters: str | Sequence[str] | None = None,
+    partition_by: str | Sequence[str] | None = None,
+    row_group_size: int | None = None,
+    file_size: int | str | None = None,
+    options: Mapping[str, object] | None = None,
+    overwrite: bool = False,
+    append: bool = False,
+) -> Written:
+    """Writes rows as Parquet that is clustered by `columns`, or for queries like `filters`.
+
+    `source` is the name of a table, view, file, glob or folder, or a list of those; or else a DuckDB relation, a pandas,
+    GeoPandas or Polars frame, or an Arrow table, data set or stream. A `target` that ends in `.parquet` is one file, and
+    any other is a folder. The other arguments are those of `PRAGMA lindel_write`, and errors are DuckDB's.
+    """
+    named = {
+        "columns": columns,
+        "filters": filters,
+        "partition_by": partition_by,
+        "row_group_size": row_group_size,
+        "file_size": file_size,
+        "options": options,
+        "overwrite": overwrite,
+        "append": append,
+    }
+    if isinstance(source, str | os.PathLike | list | tuple):
+        return Written(*_pragma.run(con, "lindel_write", [source, target], named))
+    with _named(con, source) as name:
+        return Written(*_pragma.run(con, "lindel_write", [name, target], named))
+
+
+@contextmanager
+def _named(con: duckdb.DuckDBPyConnection, frame: Any) -> Iterator[str]:
+    """Gives a frame a name in SQL for a while."""
+    view, copy = (f"lindel_{kind}_{uuid.uuid4().hex}" for kind in ("frame", "copy"))
+    if hasattr(frame, "active_geometry_name"):
+        # DuckDB reads GeoPandas' geometries, and their CRS, only through Arrow.
+        import pyarrow
+
+        frame = pyarrow.table(frame.to_arrow(index=False))
+    con.register(view, frame)
+    try:
+        # Clustering reads its source several times, and a stream can be read once.
+        is_stream = isinstance(frame, Iterator)
+        if is_stream:
+            con.execute(f"CREATE TEMP TABLE {copy} AS FROM {view}")
+        yield copy if is_stream else view
+    finally:
+        # A transaction that has failed takes no statement, and its rollback removes both.
+        with suppress(duckdb.TransactionException):
+            con.execute(f"DROP TABLE IF EXISTS temp.{copy}")
+            con.unregister(view)
