@@ -50,6 +50,8 @@ pub struct Field {
     pub axes: Vec<usize>,
     /// For a partition key, a number for its value in each row group.
     pub folders: Option<Vec<usize>>,
+    /// Why DuckDB may read more than the statistics require.
+    pub caveat: Option<String>,
 }
 
 /// The score of one field, or of all.
@@ -61,6 +63,7 @@ pub struct Score {
     pub verdict: String,
 }
 
+/// The judgement of a layout.
 pub struct Scores {
     /// One for each field, and then one for them all.
     pub rows: Vec<Score>,
@@ -97,7 +100,10 @@ pub fn scores(layout: &Layout, fields: &[Field]) -> Scores {
     let judge = Judge::new(layout, &columns);
     let score = |field: &Field| match field.folders {
         Some(_) => key_score(&field.name, layout, &[field]),
-        None => judge.score(&field.name, &field.axes, judge.parts[&field.axes]),
+        None => match (judge.score(&field.name, &field.axes, judge.parts[&field.axes]), &field.caveat) {
+            (score, Some(caveat)) if score.verdict == "good" => Score { verdict: format!("good: but {caveat}"), ..score },
+            (score, _) => score,
+        },
     };
     // A filter on everything first picks its partitions, and then reads a share of those.
     let mut all = key_score(ALL_COLUMNS, layout, &keys);

@@ -37,12 +37,12 @@ pub struct Shares {
 
 /// The probes of one workload, held against one partition.
 pub struct Trial {
-    expected: f64,
     /// Each probe's interval on an axis runs from 0 to the share of the rows that it admits.
     widths: RankedProbes,
     /// The axes that some probe filters.
     filtered: Vec<usize>,
-    /// For each probe, the share of the rows that match.
+    /// For each probe, the share of the rows that it reads, and the share that match.
+    read: Vec<f64>,
     matching: Vec<f64>,
 }
 
@@ -63,9 +63,8 @@ impl Trial {
         let Estimate { statistics, ranks } = estimate;
         let probes = workload.probes(ranks, units.planned.ceil() as usize, count);
         let reads = statistics.reads(&probes);
-        let expected = (reads.rows() / statistics.rows.iter().sum::<u64>() as f64).min(1.0);
 
-        // As in `expected`, probes that read nothing do not count.
+        // Probes that read nothing do not count.
         let mut weights = probes.weights().to_vec();
         weights.iter_mut().zip(&reads.by_probe).filter(|&(_, &rows)| rows == 0.0).for_each(|(weight, _)| *weight = 0.0);
         let intervals = |axis| (0..weights.len()).map(|probe| probes.intervals(probe)).map(move |all| all[axis]);
@@ -78,7 +77,9 @@ impl Trial {
         };
         let axes = (0..ranks.axes.len()).map(widths).collect();
         let matching = matching_shares(estimate, &probes);
-        Self { expected, widths: RankedProbes { weights, axes, rows: 1.0 }, filtered, matching }
+        let total = statistics.rows.iter().sum::<u64>() as f64;
+ let read = reads.by_probe.iter().map(|rows| rows / total).collect();
+ Self { widths: RankedProbes { weights, axes, rows: 1.0 }, filtered, read, matching }
     }
 
     /// The slabs on each axis that suit these probes best.
@@ -90,9 +91,10 @@ impl Trial {
     /// `balanced` and `rewritten` are the slabs that suit the whole workload best, for those numbers of units.
     pub fn shares(&self, units: Units, balanced: &[f64], rewritten: &[f64]) -> Shares {
         let (balanced, rewritten) = (self.forecast(balanced), self.forecast(rewritten));
+        let expected = self.mean(|probe| self.read[probe]);
         // The layout at hand shows that its own share is possible.
-        let best = self.forecast(&self.best_slabs(units.actual)).min(self.expected).min(balanced);
-        Shares { expected: self.expected, best, balanced, rewritten, matching: self.mean(|probe| self.matching[probe]) }
+        let best = self.forecast(&self.best_slabs(units.actual)).min(expected).min(balanced);
+        Shares { expected, best, balanced, rewritten, matching: self.mean(|probe| self.matching[probe]) }
     }
 
     /// The share that is read of a grid with these slabs.

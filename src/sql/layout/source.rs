@@ -86,7 +86,8 @@ fn holds_parquet(factory: Factory, folder: &str) -> bool {
     factory.glob(&format!("{folder}/**/*.parquet")).is_ok_and(|files| !files.is_empty())
 }
 
-fn reader_for(path: &str) -> Option<&'static str> {
+/// DuckDB's reader for a path, going by its ending.
+pub fn reader_for(path: &str) -> Option<&'static str> {
     let path = path.to_lowercase();
     let uncompressed = path.trim_end_matches(".gz").trim_end_matches(".zst");
     READERS.iter().find(|(_, endings)| endings.iter().any(|end| uncompressed.ends_with(end))).map(|&(reader, _)| reader)

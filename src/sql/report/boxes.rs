@@ -2,7 +2,7 @@
 
 use std::ops::Bound::{self, Included, Unbounded};
 
-use super::scan::Axes;
+use super::scanner::Axes;
 use crate::bail;
 use crate::geometry::{Bbox, Outline, outline};
 use crate::host::{Column, Error, Factory, Result, Type, TypeId, Value};

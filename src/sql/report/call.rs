@@ -2,15 +2,18 @@
 
 use super::origin::{Origin, plan_query};
 use crate::bail;
-use crate::host::{Batch, Bind, Column, Output, Plan, Registry, Result, Signature, TypeId};
+use crate::host::{Batch, Bind, Column, Error, Output, Plan, Registry, Result, Signature, TypeId};
 use crate::sql::names::quote_identifier;
-use crate::sql::statistics::{Dataset, Partitions};
+use crate::sql::statistics::{Dataset, Partitions, ScanSettings};
 
 /// Every report takes these last. They are the options of `read_parquet` that matter to it.
 const READER_OPTIONS: [&str; 2] = ["hive_partitioning", "union_by_name"];
-/// The scalar function's arguments before the report's own: two digests, the origin and the default collation.
-const SHARED_ARGUMENTS: usize = 4;
+/// The scalar function's arguments before the report's own: two digests and the origin.
+const SHARED_ARGUMENTS: usize = 3;
+/// The name of the only column that a bare name in an argument could refer to; see call.sql.
+const BARE_NAME_CURE: &str = "lindel: put names and filters in quotes, as in ['x', 'y'] or 'x > 5', and name an argument with :=";
 
+/// The names and types of a result's columns.
 pub type Columns = &'static [(&'static str, TypeId)];
 
 /// A table function.
@@ -22,6 +25,7 @@ pub struct Report {
     pub parameters: &'static [&'static str],
     /// Says how to call it, to someone who passed too many arguments.
     pub usage: &'static str,
+    /// Whether it needs the page indexes as well as the footers.
     pub reads_pages: bool,
     /// The result, given the types of the parameters.
     pub columns: fn(&[TypeId]) -> Columns,
@@ -38,6 +42,7 @@ pub struct Call<'a> {
     pub row: usize,
 }
 
+/// One value of a result: a VARCHAR, a BIGINT or a DOUBLE.
 pub enum Cell<'a> {
     Text(Option<&'a str>),
     Count(Option<u64>),
@@ -51,6 +56,7 @@ pub struct Rows<'a, 'b> {
 }
 
 impl Cell<'_> {
+    /// A count that is never NULL.
     pub fn count(count: usize) -> Self {
         Self::Count(Some(count as u64))
     }
@@ -91,15 +97,17 @@ pub fn register_query(registry: &Registry) -> Result<()> {
 }
 
 impl Report {
+    /// Registers the table macro, and the scalar function behind it.
     pub fn register(&'static self, registry: &Registry) -> Result<()> {
         let Self { name, reads_pages, .. } = self;
         let parameters = [self.parameters, &READER_OPTIONS].concat();
         let scalar = internal(&format!("__{name}"), name).typed(&["footers", "pages"], TypeId::Blob);
-        let scalar = scalar.typed(&["origin", "default_collation"], TypeId::Varchar).untyped(&parameters);
+        let scalar = scalar.required("origin", TypeId::Varchar).untyped(&parameters);
         registry.scalar(scalar, |bind| self.plan(bind))?;
 
         let arguments = parameters.iter().map(|name| quote_identifier(name)).collect::<Vec<_>>().join(", ");
-        let body = format!(include_str!("call.sql"), name = name, arguments = arguments, reads_pages = reads_pages);
+        let cure = quote_identifier(BARE_NAME_CURE);
+        let body = format!(include_str!("call.sql"), name = name, cure = cure, arguments = arguments, reads_pages = reads_pages);
         let signature = Signature::new(*name, self.description, self.example).untyped(&["path"]);
         registry.table_macro(parameters.into_iter().fold(signature, Signature::nullable), &body)
     }
@@ -109,7 +117,7 @@ impl Report {
         // Arguments that should have been in a list spill over into the options.
         if types[self.parameters.len()..].iter().any(|id| !matches!(id, TypeId::Null | TypeId::Boolean)) {
             let message = format!("there are too many arguments, or an option is not true or false; {}", self.usage);
-            return Err(crate::host::Error::new(message).in_caller(self.name));
+            return Err(Error::new(message).in_caller(self.name));
         }
         let result = bind.factory.list(&bind.factory.record((self.columns)(&types))?)?;
         Ok(Plan::new(result, |batch, output| self.run_batch(batch, output).map_err(|error| error.in_caller(self.name))))
@@ -120,13 +128,12 @@ impl Report {
         let all = (0..count).map(|index| batch.nullable_arg(index)).collect::<Result<Vec<_>>>()?;
         let (arguments, options) = all[SHARED_ARGUMENTS..].split_at(self.parameters.len());
         for row in 0..batch.len() {
-            let [footers, pages, origin, collation] =
-                [0, 1, 2, 3].map(|index| all[index].bytes(row).unwrap_or_default());
+            let [footers, pages, origin] = [0, 1, 2].map(|index| all[index].bytes(row).unwrap_or_default());
             let is_off =
-                |option: &Column| Ok::<_, crate::host::Error>(!option.is_null(row) && !option.value(row)?.boolean()?);
+                |option: &Column| Ok::<_, Error>(!option.is_null(row) && !option.value(row)?.boolean()?);
             let mut dataset = Dataset::new(batch.factory(), footers, pages)?;
             let origin: Origin = serde_json::from_slice(origin)?;
-            dataset.default_collation = str::from_utf8(collation)?;
+            dataset.settings = ScanSettings::of_session(batch.factory())?;
             if origin.is_table || is_off(&options[0])? {
                 dataset.partitions = Partitions::none(dataset.files.len());
             }

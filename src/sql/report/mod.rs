@@ -8,8 +8,9 @@ mod columns;
 mod origin;
 mod overlap;
 mod plot;
+mod question;
 mod row_groups;
-mod scan;
+mod scanner;
 mod score;
 
 use crate::host::{Registry, Result};

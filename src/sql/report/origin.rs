@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::bail;
 use crate::host::{Bind, Plan, Result, TypeId};
-use crate::sql::layout::source::{Source, name_list};
+use crate::sql::layout::source::{Source, name_list, reader_for};
 use crate::sql::names::quote_literal;
 use crate::sql::statistics::{files_query, table_query};
 
@@ -26,6 +27,7 @@ pub fn plan_query(bind: &Bind) -> Result<Plan> {
 
 fn query(bind: &Bind, caller: &str) -> Result<String> {
     let names = name_list(bind, 1, "'trips.parquet', 'trips/*.parquet' or the table 'trips'")?;
+    refuse_what_has_no_statistics(bind, &names)?;
     let (mut table, mut check) = (None, String::new());
     if let [name] = &names[..]
         && !is_plainly_a_path(name)
@@ -46,6 +48,23 @@ fn query(bind: &Bind, caller: &str) -> Result<String> {
     };
     let origin = quote_literal(&serde_json::to_string(&Origin { names, is_table: table.is_some() })?);
     Ok(format!("SELECT *, {origin} AS __lindel_origin FROM ({statistics}) {check}"))
+}
+
+/// Gives the cure for the likely wrong guesses, about which DuckDB would only say that a file is missing or damaged.
+fn refuse_what_has_no_statistics(bind: &Bind, names: &[String]) -> Result<()> {
+    for name in names.iter().filter(|name| !name.to_lowercase().ends_with(".parquet")) {
+        let start = name.trim_start_matches(['(', ' ', '\n']).to_lowercase();
+        let is_query = ["select ", "from ", "with ", "read_parquet("].iter().any(|word| start.starts_with(word));
+        let has_match = |pattern: &str| bind.factory.glob(pattern).map_or(true, |files| !files.is_empty());
+        if reader_for(name).is_some() && has_match(name) {
+            bail!("\"{name}\" is not Parquet, and so has no statistics; convert it with PRAGMA lindel_write");
+        } else if is_query && start.contains(['*', '\'', '(', ',']) && !has_match(name) {
+            bail!("path is the query \"{name}\", which has no statistics; name the table or the files that it reads");
+        } else if names.len() > 1 && !is_plainly_a_path(name) && !has_match(name) && !has_match(&format!("{name}/**")) {
+            bail!("there is no file \"{name}\"; a list holds only paths, so report on one table at a time");
+        }
+    }
+    Ok(())
 }
 
 /// Such a name needs no look at the file system, which is slow on an object store.

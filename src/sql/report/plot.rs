@@ -2,11 +2,11 @@
 
 use super::call::{Call, Cell, Report, Rows};
 use super::columns::Selection;
-use super::overlap::Question;
+use super::question::Question;
 use super::row_groups::stored_axis;
-use super::scan::Axes;
+use super::scanner::Axes;
 use crate::bail;
-use crate::host::{Result, TypeId};
+use crate::host::{Interrupts, Result, TypeId};
 use crate::report::{Tile, plot};
 
 pub static REPORT: Report = Report {
@@ -34,11 +34,12 @@ fn run(call: &Call, rows: Rows) -> Result<()> {
     };
 
     let mut axes = Axes::new(&call.dataset);
-    let question = (!filters.is_null(call.row)).then(|| Question::new(call, filters, &mut axes)).transpose()?;
+    let has_filters = !filters.is_null(call.row);
+    let scans = has_filters.then(|| Question::new(call, filters, &mut axes)?.into_scans()).transpose()?;
     let drawn = [axes.push(x.0, x.1, &x.0.common)?, axes.push(y.0, y.1, &y.0.common)?];
     let total = axes.groups.rows.iter().sum::<u64>().max(1);
     let scanner = axes.into_scanner();
-    let read = question.map(|question| scanner.slices_read(&question.into_filters()));
+    let read = scans.map(|scans| scanner.slices_read(&scans, &mut Interrupts::new(call.dataset.factory))).transpose()?;
     let tile = |(slice, &group): (usize, &usize)| Tile {
         group,
         extents: drawn.map(|axis| &scanner.slices.statistics.spans[axis][slice].extent),

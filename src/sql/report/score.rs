@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 use super::advice::Rewrite;
 use super::call::{Call, Cell, Report, Rows};
 use super::columns::Selection;
-use super::scan::Axes;
+use super::scanner::Axes;
 use crate::bail;
 use crate::host::Result;
 use crate::host::TypeId::{BigInt, Double, Varchar};
@@ -59,13 +59,12 @@ fn run(call: &Call, rows: Rows) -> Result<()> {
         partitions: dataset.groups.iter().map(|group| dataset.partitions.of_file[group.file]).collect(),
         rewritten_unit_rows: rewrite.unit_rows(),
     };
-    let field = |(lookup, axes): &(Lookup, Vec<usize>)| Field {
-        name: lookup.name(),
-        axes: axes.clone(),
-        folders: lookup.partition_key().map(|key| folders(dataset, key)),
+    let field = |(lookup, axes): &(Lookup, Vec<usize>)| {
+        let folders = lookup.partition_key().map(|key| folders(dataset, key));
+        Ok(Field { name: lookup.name(), axes: axes.clone(), folders, caveat: lookup.caveat()? })
     };
-    let Scores { rows: scores, is_worth_rewriting } =
-        scores(&layout, &selection.columns.iter().map(field).collect::<Vec<_>>());
+    let fields = selection.columns.iter().map(field).collect::<Result<Vec<_>>>()?;
+    let Scores { rows: scores, is_worth_rewriting } = scores(&layout, &fields);
     let advice = is_worth_rewriting.then(|| rewrite.statement()).flatten();
     rows.write(scores.len(), |row| {
         let score = &scores[row];

@@ -19,10 +19,31 @@ pub struct Dataset<'a> {
     /// In the order of their files.
     pub groups: Vec<Group>,
     pub partitions: Partitions,
-    /// That of strings whose column has none of its own. It is binary unless the caller sets it.
-    pub default_collation: &'a str,
+    /// DuckDB's defaults, unless the caller sets others.
+    pub settings: ScanSettings,
     /// The runs of index entries for each file's name and leaf.
     page_runs: HashMap<(&'a str, usize), Vec<&'a [u8]>>,
+}
+
+/// The settings of DuckDB that change what a scan can skip.
+#[derive(Default)]
+pub struct ScanSettings {
+    /// That of strings whose column has none of its own; empty for the order of bytes.
+    pub default_collation: String,
+    /// Whether floats may be NaN where the writer did not count those.
+    pub can_have_nan: bool,
+    pub ignores_pages: bool,
+}
+
+impl ScanSettings {
+    /// Those of the caller's connection.
+    pub fn of_session(factory: Factory) -> Result<Self> {
+        Ok(Self {
+            default_collation: factory.setting("default_collation")?.to_string(),
+            can_have_nan: factory.setting("parquet_can_have_nan")?.boolean()?,
+            ignores_pages: !factory.setting("parquet_use_page_index")?.boolean()?,
+        })
+    }
 }
 
 /// A row group.
@@ -49,7 +70,7 @@ impl<'a> Dataset<'a> {
         for PageRun { file, leaf, entries } in decode(pages)? {
             page_runs.entry((file, leaf)).or_default().push(entries);
         }
-        Ok(Self { factory, files, groups, partitions, default_collation: "", page_runs })
+        Ok(Self { factory, files, groups, partitions, settings: ScanSettings::default(), page_runs })
     }
 
     /// The rows of each group.

@@ -31,8 +31,8 @@ pub struct Chunk<'a> {
     pub max: Option<&'a [u8]>,
     pub is_all_null: bool,
     pub may_have_nulls: bool,
-    /// NaN sorts last, but a Parquet maximum leaves it out.
-    pub has_nan: bool,
+    /// NaN sorts last, but a Parquet maximum leaves it out. `None` if the writer did not count them.
+    pub has_nan: Option<bool>,
     /// Otherwise the writer may have cut a long string short.
     pub max_is_exact: bool,
 }
@@ -58,7 +58,7 @@ pub struct IndexEntry<'a> {
 
 impl Chunk<'_> {
     pub const UNKNOWN: Self =
-        Self { min: None, max: None, is_all_null: false, may_have_nulls: true, has_nan: false, max_is_exact: true };
+        Self { min: None, max: None, is_all_null: false, may_have_nulls: true, has_nan: Some(false), max_is_exact: true };
     pub const ALL_NULL: Self = Self { is_all_null: true, ..Self::UNKNOWN };
 
     /// Whether it says where its values lie.

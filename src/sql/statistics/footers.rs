@@ -108,7 +108,7 @@ fn digest_chunks(chunks: &Records, leaves: &mut [[Vec<u8>; 3]]) -> Result<Vec<u6
             max: maxes.bytes(record).or(older_maxes.bytes(record)).filter(|_| is_ordered),
             is_all_null: nulls.get(record) == Some(values.count(record).cast_signed()),
             may_have_nulls: nulls.get(record) != Some(0),
-            has_nan: nans.count(record) > 0,
+            has_nan: nans.get(record).map(|count| count != 0),
             max_is_exact: max_is_exact.is_true(record),
         };
         append(&mut runs[Stored::Values as usize], &chunk)?;
@@ -118,7 +118,7 @@ fn digest_chunks(chunks: &Records, leaves: &mut [[Vec<u8>; 3]]) -> Result<Vec<u6
                 let [min, max] = [&min, &max].map(|end| end.as_deref().map(str::as_bytes));
                 // Some writers count no NULLs in a geometry. That says nothing against the layout.
                 let may_have_nulls = nulls.count(record) > 0;
-                append(&mut runs[stored as usize], &Chunk { min, max, may_have_nulls, ..chunk })?;
+                append(&mut runs[stored as usize], &Chunk { min, max, may_have_nulls, has_nan: Some(false), ..chunk })?;
             }
         }
     }

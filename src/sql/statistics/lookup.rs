@@ -129,7 +129,7 @@ impl<'a> Lookup<'a> {
 
     /// The collation of a string column, unless that is the order of bytes which statistics have.
     pub fn collation(&self) -> Option<&'a str> {
-        let collation = self.first.collation.unwrap_or(self.dataset.default_collation);
+        let collation = self.first.collation.unwrap_or(&self.dataset.settings.default_collation);
         (self.common.id() == TypeId::Varchar && !is_binary(collation)).then_some(collation)
     }
 
@@ -168,14 +168,17 @@ impl<'a> Lookup<'a> {
     /// The pages that a scan can skip by, in the order of their rows.
     pub fn pages(&self, common: &Type) -> Result<Vec<Page<Ordinal>>> {
         let Holder::Footers(targets) = &self.holder else { return Ok(Vec::new()) };
+        if !self.can_skip_pages() || self.collation().is_some() || self.dataset.settings.ignores_pages {
+            return Ok(Vec::new());
+        }
         let (mut starts, mut chunks, mut first_group) = (Vec::new(), Vec::new(), 0);
         for (file, target) in self.dataset.files.iter().zip(targets) {
-            if let Some(target) = target.as_ref().filter(|_| self.can_skip_pages() && self.collation().is_none()) {
+            if let Some(target) = target {
                 let Place { leaves: [leaf, _], sql_type, .. } = target.axes[0][0];
                 let (entries, groups) = (self.dataset.index_entries(file, leaf)?, file.chunks(leaf, Stored::Values)?);
                 for mut entry in entries.into_iter().filter(|entry| groups[entry.group].is_known()) {
                     // Any page may hold the NaN of its group.
-                    entry.chunk.max = if groups[entry.group].has_nan { Some(b"nan") } else { entry.chunk.max };
+                    entry.chunk.max = if self.may_hold_nan(&groups[entry.group]) { Some(b"nan") } else { entry.chunk.max };
                     starts.push((first_group + entry.group, entry.first_row));
                     chunks.push((entry.chunk, sql_type));
                 }
@@ -210,6 +213,30 @@ impl<'a> Lookup<'a> {
         Ok(spans)
     }
 
+    /// What DuckDB's own scan does not make of these statistics, if there is anything.
+    pub fn caveat(&self) -> Result<Option<String>> {
+        let Holder::Footers(targets) = &self.holder else { return Ok(None) };
+        let name = self.first.path.join(".");
+        for (file, target) in self.dataset.files.iter().zip(targets).filter(|_| self.is_geometry()) {
+            let Some(places) = target.as_ref().map(|target| &target.axes[0]) else { continue };
+            let leaf = places[0].leaves[0];
+            let (boxes, values) = (file.chunks(leaf, Stored::BoxX)?, file.chunks(leaf, Stored::Values)?);
+            if places.len() > 1 && !boxes.is_empty() && !boxes.iter().any(Chunk::is_known) {
+                return Ok(Some(format!("DuckDB skips by the covering of {name} only if a filter names its fields")));
+            }
+            // Only a missing count of NULLs makes the two differ.
+            if boxes.iter().zip(values).any(|(own, value)| own.is_known() && own.may_have_nulls != value.may_have_nulls) {
+                return Ok(Some(format!("DuckDB ignores the box statistics of {name}, which come without a count of NULLs")));
+            }
+        }
+        Ok(None)
+    }
+
+    fn may_hold_nan(&self, chunk: &Chunk) -> bool {
+        let is_float = matches!(self.common.id(), TypeId::Float | TypeId::Double);
+        chunk.has_nan.unwrap_or(is_float && self.dataset.settings.can_have_nan)
+    }
+
     /// Where a chunk's values lie, given its stored bounds.
     fn extent(&self, chunk: &Chunk, min: Ordinal, max: Ordinal) -> Extent<Ordinal> {
         let float = |value| Ordinal::Float(Float::new(value));
@@ -224,7 +251,7 @@ impl<'a> Lookup<'a> {
                 Extent::Split(Box::new([[float(f64::NEG_INFINITY), west], [east, float(f64::INFINITY)]]))
             }
             (min, max) if min > max => Extent::Unknown,
-            (min, max @ Ordinal::Float(_)) if chunk.has_nan && max != float(f64::NAN) => {
+            (min, max @ Ordinal::Float(_)) if self.may_hold_nan(chunk) && max != float(f64::NAN) => {
                 Extent::Split(Box::new([[min, max], [float(f64::NAN), float(f64::NAN)]]))
             }
             (min, max) => Extent::Known { min, max },

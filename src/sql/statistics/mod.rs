@@ -17,7 +17,7 @@ mod records;
 mod schema;
 mod storage;
 
-pub use dataset::Dataset;
+pub use dataset::{Dataset, ScanSettings};
 pub use lookup::Lookup;
 pub use ordinals::{collation, comparable, is_binary, ordinals};
 pub use partitions::Partitions;

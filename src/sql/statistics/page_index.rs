@@ -48,7 +48,7 @@ impl Aggregate for Pages {
                     max: maxes.bytes(row),
                     is_all_null: is_all_null.is_true(row),
                     may_have_nulls: nulls.get(row) != Some(0),
-                    has_nan: false,
+                    has_nan: Some(false),
                     max_is_exact: false,
                 };
                 append(&mut entries, &IndexEntry { group: groups.count(row) as usize, first_row, chunk })?;

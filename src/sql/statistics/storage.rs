@@ -161,7 +161,7 @@ fn digest_leaf(factory: Factory, leaf: &Leaf, groups: &[Segments]) -> Result<[Ve
                 max,
                 is_all_null: !segments.has_values && !segments.has_updates,
                 may_have_nulls: segments.has_nulls || segments.has_updates,
-                has_nan: false,
+                has_nan: Some(false),
                 max_is_exact: !segments.has_long_strings,
             };
             append(&mut runs[stored as usize], &chunk)?;

@@ -2,9 +2,12 @@
 
 use std::ops::Range;
 
-use crate::host::{Result, Type};
-use crate::pruning::{Extent, Filter, Ordinal, Page, Slices, Statistics};
+use crate::host::{Interrupts, Result, Type};
+use crate::pruning::{Filter, Ordinal, Page, Scan, Slices, Statistics};
 use crate::sql::statistics::{Dataset, Lookup};
+
+/// The value for a `?` is chosen among the bounds of at most this many slices.
+const SAMPLED_SLICES: usize = 512;
 
 /// Row groups and their pages on the axes added so far.
 pub struct Axes {
@@ -33,15 +36,7 @@ impl Axes {
         Ok(self.pages.len() - 1)
     }
 
-    /// A value with about this share of the groups' bounds below it.
-    pub fn quantile(&self, axis: usize, share: f64) -> Option<Ordinal> {
-        let pages = self.pages[axis].iter().map(|page| &page.span);
-        let spans = self.groups.spans[axis].iter().chain(pages);
-        let mut bounds: Vec<_> = spans.map(|span| &span.extent).flat_map(Extent::pieces).flatten().collect();
-        let rank = (bounds.len().checked_sub(1)? as f64 * share) as usize;
-        Some(bounds.select_nth_unstable(rank).1.as_stored())
-    }
-
+    /// Cuts the row groups at the edges of their pages.
     pub fn into_scanner(self) -> Scanner {
         let slices = Slices::new(&self.groups, &self.pages);
         let start = |group| slices.groups.partition_point(|&other| other < group);
@@ -51,21 +46,40 @@ impl Axes {
 }
 
 impl Scanner {
-    /// The slices that any of these filters reads, ascending.
-    pub fn slices_read(&self, filters: &[Filter<Ordinal>]) -> Vec<usize> {
+    /// The slices that any of these scans reads, ascending.
+    pub fn slices_read(&self, scans: &[Scan], interrupts: &mut Interrupts) -> Result<Vec<usize>> {
         let mut read = Vec::new();
-        for filter in filters {
-            let candidates = self.groups.units_read(filter).flat_map(|group| self.members[group].clone());
-            read.extend(candidates.filter(|&slice| self.slices.statistics.is_read(slice, filter)));
+        for scan in scans {
+            interrupts.check()?;
+            read.extend(self.read_by(scan));
+            // This sort merges the two runs.
             read.sort();
             read.dedup();
         }
-        read
+        Ok(read)
     }
 
     /// The number of row groups that these slices lie in, and their rows.
     pub fn count(&self, slices: &[usize]) -> [u64; 2] {
         let groups = slices.chunk_by(|&a, &b| self.slices.groups[a] == self.slices.groups[b]).count();
         [groups as u64, slices.iter().map(|&slice| self.slices.statistics.rows[slice]).sum()]
+    }
+
+    /// Each `?` takes a value that is typical of what the other terms leave, so that they do not rule each other out.
+    fn read_by(&self, Scan { filter, placeholders }: &Scan) -> Vec<usize> {
+        let statistics = &self.slices.statistics;
+        let candidates = self.groups.units_read(filter).flat_map(|group| self.members[group].clone());
+        let mut read: Vec<usize> = candidates.filter(|&slice| statistics.is_read(slice, filter)).collect();
+        for &(axis, placeholder) in placeholders {
+            let sample = read.iter().step_by(read.len() / SAMPLED_SLICES + 1);
+            let extents = sample.map(|&slice| &statistics.spans[axis][slice].extent);
+            let mut bounds: Vec<&Ordinal> = extents.flat_map(|extent| extent.pieces()).flatten().collect();
+            bounds.sort_unstable();
+            let quantile = |_, share: f64| Some(bounds[(bounds.len().checked_sub(1)? as f64 * share) as usize].as_stored());
+            let alone = Scan { filter: Filter { terms: Vec::new() }, placeholders: vec![(axis, placeholder)] };
+            let typical = alone.with_typical_values(quantile);
+            read.retain(|&slice| statistics.is_read(slice, &typical));
+        }
+        read
     }
 }
