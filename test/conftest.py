@@ -19,3 +19,8 @@ def con():
 def wheel():
     subprocess.run(["make", "wheel"], cwd=ROOT, check=True)
     return max((ROOT / "build" / "wheel").glob("*.whl"), key=os.path.getmtime)
+
+
+@pytest.fixture
+def in_scratch_directory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

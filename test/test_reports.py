@@ -1,18 +1,17 @@
-"""The reports against what DuckDB really scans, and against the rows of the files."""
+"""The counts of lindel_overlap against what DuckDB really scans, and against the rows of the files."""
 
 import random
-import xml.etree.ElementTree as ET
+import struct
+from pathlib import Path
 
 import geopandas
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tools import datasets, picture, shapes
+from tools import shapes
 from tools.scans import row_groups_read
 
-SVG = "{http://www.w3.org/2000/svg}"
 # Each rises with n. Neighbours are closer than a DOUBLE or a microsecond could tell, where the type allows.
 COLUMNS = {
     "small": "(n // 100 - 100)::TINYINT",
@@ -37,9 +36,7 @@ COLUMNS = {
 }
 
 
-@pytest.fixture(autouse=True)
-def in_scratch_directory(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_scratch_directory")
 
 
 def assert_scan_agrees(con, path, box, condition):
@@ -127,54 +124,145 @@ def test_geometries_and_their_boxes(con, writer):
             assert assert_scan_agrees(con, "old.parquet", box, condition) == read < 6
         covered = con.sql(f"SELECT row_groups_read FROM lindel_overlap('old.parquet', {{geometry: {line}}})")
         assert covered.fetchall() == [(read,)]
-    verdict = "SELECT DISTINCT split_part(verdict, ':', 1) FROM lindel_score(?, ?)"
-    asked = [("new.parquet", "geometry"), ("old.parquet", "bbox"), ("old.parquet", "geometry")]
-    assert [con.execute(verdict, pair).fetchall() for pair in asked] == [[("good",)]] * 3
+
+    # Wherever DuckDB would read more than the count, the reports say why.
+    ignored = "DuckDB ignores the box statistics of geometry, which come without a count of NULLs"
+    for path, column, caveat in [
+        ("new.parquet", "geometry", None if writer == "duckdb" else ignored),
+        ("old.parquet", "geometry", "DuckDB skips by the covering of geometry only if a filter names its fields"),
+        ("old.parquet", "bbox", None),
+    ]:
+        [verdict] = con.execute("SELECT verdict FROM lindel_score(?, ?)", [path, column]).fetchone()
+        assert verdict == (f"good: but {caveat}" if caveat else "good")
+        text = f"geometry && {line}" if column == "geometry" else condition
+        asked = con.execute("SELECT row_groups_read, remark FROM lindel_overlap(?, ?)", [path, text])
+        assert asked.fetchall() == [(read, caveat)]
+    extents = "SELECT min, max, share FROM lindel_row_groups('old.parquet', ?)"
+    assert con.execute(extents, ["geometry"]).fetchall() == con.execute(extents, ["bbox"]).fetchall()
 
 
-def test_scores_predict_what_lookups_of_real_rows_read(con):
-    datasets.load(con, "cities")
-    orders = {"hash(id)": "unsorted", "id": "partly sorted", "lon": "uneven", "hilbert_encode_latlon(lat, lon)": "good"}
-    together = []
-    for order, wanted in orders.items():
-        con.execute(f"COPY (SELECT lon, lat FROM cities ORDER BY {order}) TO 'f.parquet' (ROW_GROUP_SIZE 2048)")
-        scores = con.execute("SELECT expected_share, verdict FROM lindel_score('f.parquet', ['lon', 'lat'])").fetchall()
-        for column, (expected, _) in zip(pq.read_table("f.parquet").columns, scores, strict=False):
-            values = column.to_numpy()
-            groups = np.split(values, range(2048, len(values), 2048))
-            read = sum(len(group) * np.mean((values >= group.min()) & (values <= group.max())) for group in groups)
-            assert expected == pytest.approx(read / len(values), rel=0.25), order
-        assert scores[2][1].split(":")[0] == wanted
-        together.append(scores[2][0])
-    assert together == sorted(together, reverse=True)
+def scanned(con, source, condition):
+    """The row groups and rows that DuckDB's scan keeps, going by its own log."""
+    con.execute("CALL truncate_duckdb_logs(); CALL enable_logging('PhysicalOperator', storage = 'memory')")
+    con.execute(f"SELECT sum(hash(t)) FROM {source} t WHERE {condition}").fetchall()
+    con.execute("CALL disable_logging()")
+    events = con.sql("SELECT event, info FROM duckdb_logs_parsed('PhysicalOperator')").fetchall()
+    kept = {}
+    for place in ((info["file"], info["row_group_id"]) for event, info in events if event == "ReadRowGroup"):
+        kept[place] = pq.read_metadata(place[0]).row_group(int(place[1])).num_rows
+    for info in (info for event, info in events if event == "SkipPages"):
+        if (place := (info["file"], info["row_group_id"])) in kept:
+            kept[place] -= int(info["rows_skipped"])
+    return len(kept), sum(kept.values())
 
 
-def saved_plot(con, arguments):
-    con.execute(f"COPY (FROM lindel_plot({arguments})) TO 'plot.svg' (FORMAT csv, HEADER false, QUOTE '')")
-    root = ET.parse("plot.svg").getroot()
-    rectangles = root.findall(f".//{SVG}g[@class='row-groups']/{SVG}rect")
-    boxes = [[float(rectangle.get(name)) for name in ("x", "y", "width", "height")] for rectangle in rectangles]
-    return boxes, {text.text: text.attrib for text in root.iter(f"{SVG}text")}
+def counted(con, path, filters):
+    return con.execute("SELECT row_groups_read, rows_read FROM lindel_overlap(?, ?)", [path, filters]).fetchall()
 
 
-def test_the_plot_puts_boxes_where_its_axes_say(con):
-    pq.write_table(pa.table({"x": [0, 20, 20, 100, None], "y": [-1, -0.5, 0.5, 1, 0]}), "f.parquet", 2)
-    boxes, texts = saved_plot(con, "'f.parquet', 'x', 'y'")
-    (x0, x20, x100), (low, lower, upper, high) = (
-        [float(texts[label][name]) for label in labels]
-        for name, labels in (("x", ["0", "20", "100"]), ("y", ["-1.0", "-0.5", "0.5", "1.0"]))
+PAGED = """
+    SELECT n, n % 20000 / 4 AS wave, 'k' || lpad((n // 500)::VARCHAR, 3, '0') AS word, {field: n} AS nested,
+        DATE '2020-01-01' + (n // 40)::INTEGER AS day, if(n // 6000 % 3 = 1, NULL, n) AS holes,
+        if(n = 33333, 'NaN', n::DOUBLE) AS nans
+    FROM range(60000) t(n)
+"""
+CONDITIONS = [
+    "n BETWEEN 5000 AND 5100",
+    "n < 4096",
+    "n > 4095 AND n <= 8192",
+    "n IN (7, 30000, 59999)",
+    "n < 100 OR n > 59000",
+    "wave BETWEEN 1000 AND 1010",
+    "wave > 4000 AND n < 45000 AND day >= '2020-06-01'",
+    "wave < 10 AND n BETWEEN 10000 AND 15000",
+    "word = 'k050'",
+    "word > 'k049'",
+    "word >= 'k0491' AND word < 'k052'",
+    "word LIKE 'k01%'",
+    "year(day) = 2021",
+    "month(day) = 3",
+    "holes IS NULL",
+    "holes IS NOT NULL AND n < 20000",
+    "holes > 13000 AND holes < 25000",
+    "nested.field BETWEEN 5000 AND 5100",
+    "nans > 59000",
+    "nans BETWEEN 31000 AND 31001",
+]
+
+
+@pytest.mark.parametrize("setting", ["parquet_can_have_nan = false", "parquet_can_have_nan = true", "parquet_use_page_index = false"])
+@pytest.mark.parametrize("writer", ["duckdb", "pyarrow"])
+def test_pages_count_as_in_the_scan(con, writer, setting):
+    if writer == "duckdb":
+        options = "ROW_GROUP_SIZE 20480, WRITE_PAGE_INDEX true, DATA_PAGE_SIZE_LIMIT 8192, WRITE_BLOOM_FILTER false"
+        con.execute(f"COPY ({PAGED}) TO 'f.parquet' ({options})")
+    else:
+        rows = con.sql(PAGED).to_arrow_table()
+        pq.write_table(rows, "f.parquet", 25000, write_page_index=True, data_page_size=4000, write_batch_size=700)
+    con.execute(f"SET {setting}")
+    expected = {condition: scanned(con, "'f.parquet'", condition) for condition in CONDITIONS}
+    assert dict(zip(CONDITIONS, counted(con, "f.parquet", CONDITIONS), strict=True)) == expected
+    assert counted(con, "f.parquet", {"n": [5000, 5100]}) == [expected[CONDITIONS[0]]]
+    assert (expected[CONDITIONS[0]][1] < 10000) == ("page_index" not in setting)
+
+
+def test_nan_that_a_writer_did_not_count(con):
+    """DuckDB's scan misses such a row unless told to expect it, and the count follows the same setting."""
+    pq.write_table(pa.table({"v": [1.0, float("nan"), 3.0, 4.0, 8.0, 9.0]}), "f.parquet", 2)
+    for can_have_nan, groups in ((False, 1), (True, 3)):
+        con.execute(f"SET parquet_can_have_nan = {can_have_nan}")
+        assert counted(con, "f.parquet", "v > 7") == [scanned(con, "'f.parquet'", "v > 7")] == [(groups, 2 * groups)]
+        assert counted(con, "f.parquet", "v < 2") == [(1, 2)]
+
+
+def test_partitions_count_as_in_the_scan(con):
+    con.execute(
+        "COPY (SELECT n, n % 3 AS k, ['a b', 'é/=', NULL][n % 7 // 3 + 1] AS s, DATE '2024-01-01' + (n % 2)::INT AS d "
+        "FROM range(60000) t(n)) TO 'hive' (FORMAT parquet, PARTITION_BY (k, s, d), ROW_GROUP_SIZE 2048)"
     )
-    assert x0 < x20 and high < low
-    assert boxes == [[x0, lower, x20 - x0, low - lower], [x20, high, x100 - x20, upper - high]]
-    assert {"x", "y", "3 row groups"} <= texts.keys()
+    conditions = ["k = 1", "k >= 1 AND n < 100", "s = 'é/='", "s IS NULL", "s < 'b' AND d > '2024-01-01'", "k = 10"]
+    expected = [scanned(con, "'hive/**/*.parquet'", condition) for condition in conditions]
+    for path in ("hive", "hive/", "hive/*/*/*/*.parquet", ["hive/k=0", "hive/k=[12]/**/*.parquet"]):
+        assert counted(con, path, conditions) == expected, path
 
 
-def test_names_and_values_stay_text_in_the_plot(con):
-    name, values = '<b a="1">&amp;', ["</text><script>", "\x01\n]]>"]
-    pq.write_table(pa.table({name: values, "at": pa.array([0, 1], pa.date32())}), "f.parquet")
-    _, texts = saved_plot(con, f"'f.parquet', '{name}', 'at'")
-    assert {name, values[0], "\ufffd\ufffd]]>", "1970-01-01", "1970-01-02"} <= texts.keys()
+def test_a_table_counts_as_in_the_scan(con):
+    names = ["small", "double", "wide", "date", "zoned", "text", "uuid", "holes", "nans"]
+    values = ", ".join(f'{COLUMNS[name]} AS "{name}"' for name in names)
+    con.execute("ATTACH 'f.db' AS db (ROW_GROUP_SIZE 2048)")
+    con.execute(
+        f"CREATE TABLE db.t AS SELECT {values}, n, lpad(n::VARCHAR, 6, '0') AS short, {{a: 1, b: {{c: -n}}}} AS nested, "
+        "[n] AS list, format('POINT ({} 1)', n)::GEOMETRY AS geom FROM range(16384) t(n)"
+    )
+    con.execute("CHECKPOINT db")
+    conditions = ["holes IS NULL", "nested.b.c > -100", "short LIKE '0050%'", "geom && 'POINT (5000 1)'::GEOMETRY"]
+    for name in [*names, "short"]:
+        low, high = (text for (text,) in con.sql(f'SELECT "{name}"::VARCHAR FROM db.t WHERE n IN (2047, 10241)').fetchall())
+        conditions += [f"\"{name}\" BETWEEN '{low}' AND '{high}'", f"\"{name}\" >= '{high}'"]
+    found = {text: groups for text, (groups, _) in zip(conditions, counted(con, "db.t", conditions), strict=True)}
+    assert found == {text: row_groups_read(con, f"FROM db.t WHERE {text}")[0] for text in conditions}
+    assert found["short LIKE '0050%'"] == 1
+
+    # Until the next checkpoint the segments' statistics do not show an update, so they may not be trusted.
+    con.execute("UPDATE db.t SET n = -1 WHERE n = 9000")
+    assert counted(con, "db.t", ["n < 0", "n < -1"]) == [(1, 2048)] * 2
+    con.execute("CHECKPOINT db")
+    assert counted(con, "db.t", ["n < 0", "n < -1"]) == [(1, 2048), (0, 0)]
 
 
-def test_the_picture_in_the_docs_is_current(con):
-    assert picture.PICTURE.read_text(encoding="utf-8") == picture.render(con), "run: python -m tools.picture"
+def test_a_footer_box_that_wraps(con):
+    """Some writers give Fiji the box from 179.8 east to 178.2 west."""
+    points = "SELECT format('POINT ({} -17)', if(n < 2048, [-178.2, 179.8][n % 2 + 1], n / 100))::GEOMETRY AS geom"
+    con.execute(f"COPY ({points} FROM range(4096) t(n)) TO 'f.parquet' (ROW_GROUP_SIZE 2048, GEOPARQUET_VERSION 'V2')")
+    data, west, east = Path("f.parquet").read_bytes(), struct.pack("<d", -178.2), struct.pack("<d", 179.8)
+    at = data.rindex(west)
+    assert data[at + 9 : at + 17] == east
+    Path("f.parquet").write_bytes(data[:at] + east + data[at + 8 : at + 9] + west + data[at + 17 :])
+
+    windows = [f"geom && 'POINT ({x} -17)'::GEOMETRY" for x in (179.9, -179, 30, 100)]
+    assert [groups for groups, _ in counted(con, "f.parquet", windows)] == [1, 1, 1, 0]
+    first = con.execute("SELECT min, max, share * 360 FROM lindel_row_groups('f.parquet', 'geom')").fetchone()
+    assert first == ("179.8", "-178.2", pytest.approx(2))
+    assert "statistics" not in con.execute("SELECT verdict FROM lindel_score('f.parquet', 'geom')").fetchone()[0]
+    [svg] = con.execute("FROM lindel_plot('f.parquet', 'geom')").fetchone()
+    assert svg.count('fill="hsl(280,') == 2
