@@ -65,7 +65,9 @@ fn run(call: &Call, rows: Rows) -> Result<()> {
     };
     let fields = selection.columns.iter().map(field).collect::<Result<Vec<_>>>()?;
     let Scores { rows: scores, is_worth_rewriting } = scores(&layout, &fields);
-    let advice = is_worth_rewriting.then(|| rewrite.statement()).flatten();
+    // No order of a table's rows would bring back its statistics.
+ let is_curable = !call.origin.is_table || layout.gaps.iter().all(Option::is_none);
+ let advice = (is_worth_rewriting && is_curable).then(|| rewrite.statement()).flatten();
     rows.write(scores.len(), |row| {
         let score = &scores[row];
         [
@@ -99,7 +101,7 @@ fn gap(Call { dataset, origin, .. }: &Call, lookup: &Lookup, spans: &[Span<Ordin
         Some(collation) => {
             format!("no statistics: {name} is compared under the collation {collation}, which cannot use them")
         }
-        None if origin.is_table => format!("no statistics: {name} was updated in {groups}; CHECKPOINT renews them"),
+        None if origin.is_table => format!("no statistics: {name} has none in {groups}; unless it is generated, COMMIT and CHECKPOINT renew them"),
         None if lookup.is_geometry() => {
             let has_some = spans.iter().any(|span| span.extent.pieces().next().is_some());
             let exception = if has_some { ", unless those hold NaN or only empty geometries" } else { "" };

@@ -35,7 +35,7 @@ pub fn register(registry: &Registry) -> Result<()> {
     let pages = page_index::Pages::parameters(internal("__lindel_pages", "page indexes"));
     registry.aggregate::<page_index::Pages>(pages.returns(TypeId::Blob))?;
     let storage = internal("__lindel_storage", "a table's statistics").untyped(&["row"]);
-    let storage = storage.required("name", TypeId::Varchar).untyped(&["segments"]);
+    let storage = storage.required("name", TypeId::Varchar).required("rows", TypeId::BigInt).untyped(&["segments"]);
     registry.scalar(storage.returns(TypeId::Blob), storage::plan)
 }
 

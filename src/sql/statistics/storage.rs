@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use super::digest::{Chunk, File, append, misuse};
 use super::ordinals::{collation, is_ordered, ordinals};
-use super::records::{RecordType, Records, text};
+use super::records::{Numbers, RecordType, Records, text};
 use super::schema::{Element, Schema, Stored};
 use crate::host::{Bind, Factory, Plan, Result, Type, TypeId};
 use crate::pruning::Ordinal;
@@ -35,7 +35,8 @@ struct Segments<'a> {
     has_updates: bool,
 }
 
-/// The arguments are a NULL of the table's row type, its name, and the list that storage.sql collects.
+/// The arguments are a NULL of the table's row type, its name, its count of rows, and the list that storage.sql
+/// collects.
 pub fn plan(bind: &Bind) -> Result<Plan> {
     if bind.types[0].id() != TypeId::Struct {
         return Err(misuse());
@@ -44,14 +45,18 @@ pub fn plan(bind: &Bind) -> Result<Plan> {
     for (column, logical_type) in bind.types[0].fields()? {
         describe(column.clone(), Leaf { column, steps: Vec::new(), logical_type }, &mut elements, &mut leaves)?;
     }
-    let (schema, segment_type) = (Schema { elements, coverings: Vec::new() }, RecordType::of_list(&bind.types[2])?);
+    let (schema, segment_type) = (Schema { elements, coverings: Vec::new() }, RecordType::of_list(&bind.types[3])?);
     Ok(Plan::new(bind.factory.plain(TypeId::Blob)?, move |batch, mut output| {
-        let (names, lists) = (batch.nullable_arg(1)?, batch.nullable_arg(2)?);
+        let (names, lists) = (batch.nullable_arg(1)?, batch.nullable_arg(3)?);
+ let counts = Numbers::<i64>::new(batch.nullable_arg(2)?)?;
         for row in 0..batch.len() {
-            let (group_rows, segments) = match segment_type.read(&lists, row)? {
+            let (mut group_rows, segments) = match segment_type.read(&lists, row)? {
                 Some(records) => gather(&records, &leaves)?,
                 None => Default::default(),
             };
+            // The rows of an open transaction are not in the storage yet. They count as a group without statistics.
+            let uncommitted = group_rows.iter().fold(counts.count(row), |left, &rows| left.saturating_sub(rows));
+            group_rows.extend((uncommitted > 0).then_some(uncommitted));
             let runs = leaves.iter().zip(&segments).map(|(leaf, groups)| digest_leaf(batch.factory(), leaf, groups));
             let runs = runs.collect::<Result<Vec<_>>>()?;
             let leaves = runs.iter().map(|runs| runs.each_ref().map(Vec::as_slice)).collect();
@@ -159,8 +164,9 @@ fn digest_leaf(factory: Factory, leaf: &Leaf, groups: &[Segments]) -> Result<[Ve
             let chunk = Chunk {
                 min,
                 max,
-                is_all_null: !segments.has_values && !segments.has_updates,
-                may_have_nulls: segments.has_nulls || segments.has_updates,
+                // A generated column has no segments at all.
+ is_all_null: segments.has_nulls && !segments.has_values && !segments.has_updates,
+                may_have_nulls: segments.has_nulls || segments.has_updates || !segments.has_values,
                 has_nan: Some(false),
                 max_is_exact: !segments.has_long_strings,
             };
