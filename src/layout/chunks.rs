@@ -1,7 +1,7 @@
 //! Brings points to the planner in bounded memory.
 //!
 //! A [`Collector`] takes them from all threads in any order, and plans each partition at once. For a table whose points
-//! do not fit, DuckDB sorts them along a Hilbert curve, and a [`SortedStream`] plans one run of the curve at a time.
+//! do not fit, DuckDB sorts them by their [guide key](super::guide), and a [`SortedStream`] plans one run at a time.
 
 use std::io;
 use std::ops::Range;
@@ -46,7 +46,7 @@ pub struct Collector {
     partitions: FxHashMap<u64, Sampled>,
 }
 
-/// Plans points that come by partition, and within each by their Hilbert key.
+/// Plans points that come by partition, and within each by their guide key.
 pub struct SortedStream {
     planner: Planner,
     chunk_rows: usize,
@@ -141,7 +141,7 @@ impl Collector {
             (ChunkEnd { partition, ..OPEN_END }, plan_chunk(&planner, &mut held.points.positions, sample, 0))
         };
         let chunks: Vec<_> = planner.in_parallel(rows, || partitions.into_par_iter().map(plan).collect())?;
-        Ok(to_bytes(&planner, &chunks, tally))
+        Ok(to_bytes(&planner.profile, planner.levels.file_rows, &chunks, tally))
     }
 }
 
@@ -175,7 +175,7 @@ impl SortedStream {
     /// The bytes of the [`super::Layout`], for rows with this tally.
     pub fn finish(mut self, tally: Tally) -> io::Result<Vec<u8>> {
         self.end_partition()?;
-        Ok(to_bytes(&self.planner, &self.chunks, tally))
+        Ok(to_bytes(&self.planner.profile, self.planner.levels.file_rows, &self.chunks, tally))
     }
 
     fn end_partition(&mut self) -> io::Result<()> {
@@ -188,7 +188,7 @@ impl SortedStream {
         Ok(())
     }
 
-    /// The edge in the second half of the buffer that is nearest to the edge of a large cell of the curve: chunks that
+    /// The edge in the second half of the buffer that is nearest to the edge of a large box of the guide: chunks that
     /// end there are close to boxes. It is an edge of the coarsest level that has one there.
     fn neatest_end(&self) -> usize {
         let (half, start) = (self.keys.len() / 2, self.planned_rows);

@@ -6,7 +6,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::points::{Points, with_stride};
+use super::points::{Points, fold_by_axis};
 use crate::pruning::{AxisType, Kind, MAX_AXES, NAN, Position};
 
 /// The distinct values are counted among this many sampled rows.
@@ -44,8 +44,9 @@ pub struct Digit {
 impl Leaf {
     /// `sample` holds some of the leaf's points, in random order.
     pub fn new(positions: &[Position], sample: &Points, types: &[&AxisType]) -> Self {
-        let mut extents = [[0; 2]; MAX_AXES];
-        with_stride!(sample.stride, STRIDE => extents[..STRIDE].copy_from_slice(&extents_of::<STRIDE>(positions)));
+        let least = fold_by_axis(positions, sample.stride, NAN, |at| at, Position::min);
+        let greatest = fold_by_axis(positions, sample.stride, 0, |at| if at < NAN { at } else { 0 }, Position::max);
+        let extents = std::array::from_fn(|axis| [least[axis], greatest[axis]]);
         let counted = sample.len().min(COUNTED_ROWS);
         let rate = |(axis, mut column): (usize, Vec<Position>)| {
             column.sort_unstable();
@@ -90,19 +91,4 @@ impl LeafOrder {
         };
         value(&self.0[0]) | value(&self.0[1])
     }
-}
-
-fn extents_of<const STRIDE: usize>(positions: &[Position]) -> [[Position; 2]; STRIDE] {
-    // A multiple of every stride and of a vector's length, so that each lane stays on one axis.
-    const LANES: usize = 48;
-    let (mut least, mut greatest) = ([NAN; LANES], [0; LANES]);
-    crate::vectorised!(for chunk in positions.chunks(LANES) {
-        for ((least, greatest), &position) in least.iter_mut().zip(&mut greatest).zip(chunk) {
-            (*least, *greatest) = (position.min(*least), if position < NAN { position } else { 0 }.max(*greatest));
-        }
-    });
-    let lanes = |axis: usize| (axis..LANES).step_by(STRIDE);
-    std::array::from_fn(|axis| {
-        lanes(axis).fold([NAN, 0], |[low, high], at| [low.min(least[at]), high.max(greatest[at])])
-    })
 }

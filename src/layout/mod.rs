@@ -13,7 +13,9 @@
 mod assign;
 mod chunks;
 mod evaluator;
+mod flat;
 mod forecast;
+mod guide;
 mod leaf;
 mod levels;
 mod planner;

@@ -17,7 +17,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::evaluator::{Candidate, SplitEvaluator};
 use super::leaf::Leaf;
 use super::levels::{Edges, Levels};
-use super::points::Points;
+use super::points::{Points, fold_by_axis};
 use super::probe_set::{Extremes, ProbeSet};
 use super::profile::{Profile, ranks_on};
 use super::select::{Order, select};
@@ -236,11 +236,9 @@ fn edges_to_try(evaluator: &SplitEvaluator, axis: usize, node: &Node, edges: Edg
 
 /// Appends rows with NaN, and rows with NULL, for each axis on which the sample has next to none.
 fn add_missing_rows(sample: &mut Points, positions: &[Position], dims: usize) {
-    if !crate::vectorised!(positions.iter().fold(false, |any, &position| any | (position >= NAN))) {
-        return;
-    }
+    let present = fold_by_axis(positions, sample.stride, 0, |at| u32::from(at == NAN) | u32::from(at == NULL) << 1, |a, b| a | b);
     for (axis, missing) in (0..dims).flat_map(|axis| [(axis, NAN), (axis, NULL)]) {
-        if sample.iter().filter(|point| point[axis] == missing).nth(MISSING_ROWS).is_none() {
+        if present[axis] >> (missing - NAN) & 1 == 1 && sample.iter().filter(|point| point[axis] == missing).nth(MISSING_ROWS).is_none() {
             let mut found: Vec<_> =
                 positions.chunks_exact(sample.stride).filter(|point| point[axis] == missing).collect();
             // A choice by content does not depend on the order in which threads brought the rows.

@@ -32,6 +32,32 @@ pub fn stride(dims: usize) -> usize {
     dims.next_multiple_of(dims.next_power_of_two().div_ceil(4))
 }
 
+/// Combines `term` of all positions on each axis, with vector instructions.
+#[inline(always)]
+pub fn fold_by_axis(
+    positions: &[Position],
+    stride: usize,
+    identity: u32,
+    term: impl Fn(Position) -> u32 + Copy,
+    combine: impl Fn(u32, u32) -> u32 + Copy,
+) -> [u32; MAX_AXES] {
+    // A multiple of every stride and of a vector's length, so that each lane stays on one axis.
+    const LANES: usize = 48;
+    let (whole, rest) = positions.as_chunks::<LANES>();
+    let lanes = crate::vectorised!({
+        let mut lanes = [identity; LANES];
+        for chunk in whole {
+            lanes = std::array::from_fn(|lane| combine(lanes[lane], term(chunk[lane])));
+        }
+        lanes
+    });
+    let mut axes = [identity; MAX_AXES];
+    for values in [&lanes[..], &rest.iter().map(|&at| term(at)).collect::<Vec<_>>()] {
+        values.iter().zip((0..stride).cycle()).for_each(|(&value, axis)| axes[axis] = combine(axes[axis], value));
+    }
+    axes
+}
+
 impl Points {
     /// No points yet.
     pub fn new(dims: usize) -> Self {
@@ -70,6 +96,17 @@ impl Points {
     pub fn push(&mut self, point: &[Position]) {
         debug_assert_eq!(point.len(), self.stride);
         self.positions.extend_from_slice(point);
+    }
+
+    /// The points in a random order that does not depend on the one in which they came.
+    pub(super) fn shuffled(&self) -> Self {
+        let mut positions = self.positions.clone();
+        with_stride!(self.stride, STRIDE => {
+            let points = positions.as_chunks_mut::<STRIDE>().0;
+            points.sort_unstable();
+            fastrand::Rng::with_seed(0).shuffle(points);
+        });
+        Self { stride: self.stride, positions }
     }
 
     /// The first `dims` axes of the first `rows` points, axis by axis.

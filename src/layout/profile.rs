@@ -1,10 +1,14 @@
 //! What the first pass over a source learns: the workload, a scale for each axis, and a tally of the rows.
 
+use std::io;
+use std::sync::Arc;
+
 use bytemuck::{Pod, Zeroable, bytes_of};
 
+use super::guide::Guide;
 use super::points::Points;
-use crate::model::{Allowance, FormatError, Reader, Scale, positions, seal, write_scale};
-use crate::pruning::{AxisType, Data, Kind, Ranks, Values, Workload};
+use crate::model::{Allowance, FormatError, Reader, Scale, hilbert_keys, positions, seal, write_scale};
+use crate::pruning::{AxisType, Data, Kind, Position, Ranks, Values, Workload};
 
 /// The sample only has to give scales and ranks: the planner sees every row.
 pub const PROFILE_SAMPLE_ROWS: usize = 1 << 14;
@@ -17,6 +21,8 @@ pub struct Profile {
     /// One for each of the workload's axes, with NaN and NULL last.
     pub scales: Vec<Scale>,
     pub tally: Tally,
+    /// Only for a table that is planned in chunks.
+    guide: Option<Guide>,
 }
 
 /// Tells whether two passes saw the same rows, in whatever order.
@@ -29,6 +35,26 @@ pub struct Tally {
 }
 
 impl Profile {
+    /// For a table that is planned at once.
+    pub fn new(workload: Workload, scales: Vec<Scale>, tally: Tally) -> Self {
+        Self { workload, scales, tally, guide: None }
+    }
+
+    /// For a table that is planned in chunks, given its sample. One axis needs no guide but its own order.
+    pub fn with_guide(self, sample: &[Values]) -> io::Result<Self> {
+        let profile = Arc::new(self);
+        let guide = (sample.len() > 1).then(|| Guide::plan(&profile, &profile.points(sample))).transpose()?;
+        Ok(Self { guide, ..Arc::into_inner(profile).expect("planning has ended") })
+    }
+
+    /// What chunks are cut by. `columns` has the same points, axis by axis.
+    pub fn guide_keys(&self, points: &Points, columns: Vec<Vec<Position>>) -> Vec<u64> {
+        match &self.guide {
+            Some(guide) => guide.keys(points, hilbert_keys(columns)),
+            None => hilbert_keys(columns),
+        }
+    }
+
     /// Scales for a sample's axes.
     pub fn learn_scales(types: &[AxisType], sample: &[Values]) -> Vec<Scale> {
         let learn = |(axis_type, values): (&AxisType, &Values)| {
@@ -47,7 +73,8 @@ impl Profile {
     /// These bytes only pass between the steps of a query, and are no stored format.
     pub fn to_bytes(&self) -> Vec<u8> {
         let workload = serde_json::to_vec(&self.workload).expect("a workload is plain data");
-        let mut bytes = [bytes_of(&self.tally), &workload.len().to_ne_bytes(), &workload].concat();
+        let guide = self.guide.as_ref().map_or(&[][..], |guide| &guide.bytes);
+        let mut bytes = [bytes_of(&self.tally), bytes_of(&[workload.len(), guide.len()]), &workload, guide].concat();
         self.scales.iter().for_each(|scale| write_scale(&mut bytes, scale));
         seal(bytes)
     }
@@ -55,11 +82,12 @@ impl Profile {
     /// Reads what the sampling step returned.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, FormatError> {
         let mut reader = Reader::unseal(bytes)?;
-        let (tally, workload_bytes) = (reader.number()?, reader.number()?);
+        let (tally, [workload_bytes, guide_bytes]) = (reader.number()?, reader.number::<[usize; 2]>()?);
         let workload: Workload = serde_json::from_slice(reader.take(workload_bytes)?)
             .map_err(|_| FormatError::Damaged("it is no profile"))?;
-        let scales = reader.scales(workload.axes.len())?;
-        reader.finish().map(|()| Self { workload, scales, tally })
+        let (guide, scales) = (reader.take(guide_bytes)?, reader.scales(workload.axes.len())?);
+        let guide = (!guide.is_empty()).then(|| Guide::from_bytes(guide, scales.len())).transpose()?;
+        reader.finish().map(|()| Self { workload, scales, tally, guide })
     }
 }
 
@@ -92,7 +120,8 @@ pub fn digests(axes: &[Values]) -> Vec<u64> {
     const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
     const ROUNDED_BITS: u32 = 24;
     fn add<T>(digests: &mut [u64], values: &[T], digest: impl Fn(&T) -> u64) {
-        digests.iter_mut().zip(values).for_each(|(sum, value)| *sum = sum.wrapping_add(digest(value)));
+        crate::vectorised!(for (sum, value) in digests.iter_mut().zip(values) {
+ *sum = sum.wrapping_add(digest(value)); });
     }
     let mut digests = vec![0; axes[0].len()];
     for values in axes {

@@ -6,13 +6,13 @@ use super::assign::place_bits;
 use super::*;
 use crate::fuzzing::{self, generators};
 use crate::model::tests::{awkward_table, awkward_values, resealed_mutant, types_of};
-use crate::model::{hilbert_keys, positions};
+use crate::model::positions;
 use crate::pruning::{Axis, Part, Values, Workload};
 
 fn planner(axes: &[Values], levels: Levels) -> Planner {
     let workload = Workload::of_axes(vec![Axis { path: Vec::new(), part: Part::Value, weight: 1.0 }; axes.len()]);
     let scales = Profile::learn_scales(&types_of(axes), axes);
-    Planner::new(Profile { workload, scales, tally: Tally::default() }.into(), levels, 2)
+    Planner::new(Profile::new(workload, scales, Tally::default()).with_guide(axes).unwrap().into(), levels, 2)
 }
 
 fn small_levels(rng: &mut Rng) -> Levels {
@@ -31,7 +31,8 @@ fn collected(planner: Planner, partitions: &[u64], axes: &[Values]) -> Vec<u8> {
 }
 
 fn streamed(planner: Planner, partitions: &[u64], axes: &[Values], chunk_rows: usize) -> Vec<u8> {
-    let (points, keys) = (planner.profile.points(axes), hilbert_keys(positions(&planner.profile.scales, axes)));
+    let points = planner.profile.points(axes);
+    let keys = planner.profile.guide_keys(&points, positions(&planner.profile.scales, axes));
     let mut rows = Vec::from_iter(0..keys.len());
     rows.sort_by_key(|&row| (partitions[row], keys[row]));
     let mut stream = SortedStream::with_chunks_of(chunk_rows, planner);
@@ -45,8 +46,7 @@ fn leaves_and_files_end_exactly_on_their_edges() {
     let mut rng = Rng::with_seed(6);
     for round in 0..120 {
         let is_streamed = round % 2 == 1;
-        // With more axes, distinct points may share a Hilbert key, and then change places at the end of a chunk.
-        let dims = if is_streamed { rng.usize(1..=2) } else { [1, 2, 3, 5, 7, 16][round / 2 % 6] };
+        let dims = [1, 2, 3, 5, 7, 16][round / 2 % 6];
         let (rows, levels, partition_count) = (rng.usize(1..4000), small_levels(&mut rng), rng.u64(1..4));
         let axes = awkward_table(&mut rng, dims, rows);
         let partitions: Vec<u64> = (0..rows).map(|_| rng.u64(..partition_count)).collect();

@@ -60,7 +60,7 @@ pub fn fit_model(types: &[AxisType], sample: &[Values]) -> Vec<u8> {
 
 fn cut_tiles(scales: &[Scale], sample: &[Values]) -> Option<Box<TileCut>> {
     let planning_scales: Vec<Scale> = scales.iter().map(Scale::with_missing_last).collect();
-    let points = shuffled(&Points::from_columns(&positions(&planning_scales, sample)));
+    let points = Points::from_columns(&positions(&planning_scales, sample)).shuffled();
     if points.len() < 2 {
         return None;
     }
@@ -79,14 +79,6 @@ fn cut_tiles(scales: &[Scale], sample: &[Values]) -> Option<Box<TileCut>> {
         builder.split(node);
     }
     builder.finish()
-}
-
-/// The points in a random order that does not depend on the one in which they came.
-fn shuffled(points: &Points) -> Points {
-    let mut rows: Vec<&[Position]> = points.iter().collect();
-    rows.sort_unstable();
-    fastrand::Rng::with_seed(0).shuffle(&mut rows);
-    Points { stride: points.stride, positions: rows.concat() }
 }
 
 struct Builder<'a> {

@@ -23,4 +23,4 @@ pub use keys::{MAX_COLUMNS, Model, check_types, hilbert_keys, positions};
 pub use sample::{Sample, priorities};
 pub use scale::{Allowance, Scale, text};
 pub use tiles::{MAX_TILES, TileCount, TileCut, Tiles};
-pub use tree::{Link, descend};
+pub use tree::{Link, Walker};

@@ -1,6 +1,6 @@
 //! Tiles: the leaves of a k-d tree over positions, and the rule that gives any number of them from a model's cuts.
 
-use super::tree::{Link, descend};
+use super::tree::{Link, Walker};
 use crate::pruning::Position;
 
 /// Leaves each tile enough sampled rows for chance not to double it.
@@ -41,8 +41,9 @@ pub struct TileCut {
 
 /// The tree for one number of tiles.
 pub struct Tiles {
-    pub(super) nodes: Vec<TileNode>,
-    pub(super) root: Link,
+    /// Tests an axis against the last position of the first child.
+    walker: Walker<(usize, Position)>,
+    root: Link,
 }
 
 pub(super) struct TileNode {
@@ -53,6 +54,13 @@ pub(super) struct TileNode {
 }
 
 impl Tiles {
+    pub(super) fn new(nodes: &[TileNode], root: Link) -> Self {
+        let links = nodes.iter().flat_map(|node| node.children).chain([root]);
+        let leaves = links.filter(|link| link.is_leaf()).map(|leaf| leaf.index() + 1).max().unwrap_or(0);
+        let inner = nodes.iter().map(|node| ((node.axis, node.last), node.children));
+        Self { walker: Walker::new(inner, leaves, (0, 0)), root }
+    }
+
     /// Makes the cuts that `count` tiles call for, and numbers the leaves from low to high.
     pub(super) fn from_cuts(root: Option<&TileCut>, count: TileCount) -> Self {
         fn add(nodes: &mut Vec<TileNode>, leaves: &mut usize, cut: Option<&TileCut>, count: usize) -> Link {
@@ -71,17 +79,13 @@ impl Tiles {
         }
         let mut nodes = Vec::new();
         let root = add(&mut nodes, &mut 0, root, count.get());
-        Self { nodes, root }
+        Self::new(&nodes, root)
     }
 
     /// The tile of each row, given its position on each of the model's axes.
     pub fn of_rows(&self, columns: &[Vec<Position>]) -> Vec<i32> {
         let (rows, positions) = (columns[0].len(), columns.concat());
-        let mut links = vec![self.root; rows];
-        descend(&mut links, |node, row| {
-            let TileNode { axis, last, children } = &self.nodes[node];
-            children[usize::from(positions[axis * rows + row] > *last)]
-        });
-        links.iter().map(|leaf| leaf.index() as i32).collect()
+        let is_high = |_, &(axis, last): &(usize, Position), row: &usize| positions[axis * rows + row] > last;
+        bytemuck::cast_vec(self.walker.leaves(&vec![self.root; rows], &Vec::from_iter(0..rows), is_high))
     }
 }

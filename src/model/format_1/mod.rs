@@ -38,7 +38,7 @@ pub fn tiles(scales: &[Scale], sample: &[Vec<u16>], count: TileCount) -> Tiles {
     let tables = scales.iter().zip(sample).map(|(scale, cells)| RankTable::new(scale, cells)).collect();
     let mut builder = Builder { sample, tables, mean_rows: rows as f64 / count as f64, nodes: Vec::new() };
     let root = builder.split((0..rows).collect(), 0, count);
-    Tiles { nodes: builder.nodes, root }
+    Tiles::new(&builder.nodes, root)
 }
 
 impl Builder<'_> {

@@ -36,23 +36,29 @@ impl SearchTree {
     /// For each value, the index of the last word at or below it, or 0 if there is none.
     pub fn search(&self, instructions: InstructionSet, values: &[u64]) -> Vec<u32> {
         let mut found = vec![0u32; values.len()];
-        // A level at a time, so that no step waits for the one before.
-        for nodes in &self.levels {
-            dispatch!(instructions.level(), simd => step_down(simd, nodes, values, &mut found));
-        }
-        found.iter_mut().for_each(|found| *found = self.last.min(*found));
+        dispatch!(instructions.level(), simd => {
+            // With a constant depth the steps unroll, and those of many values overlap.
+            match &self.levels[..] {
+                [a, b] => step_down(simd, &[a, b], values, &mut found, self.last),
+                [a, b, c] => step_down(simd, &[a, b, c], values, &mut found, self.last),
+                levels => step_down(simd, &Vec::from_iter(levels), values, &mut found, self.last),
+            }
+        });
         found
     }
 }
 
 #[inline(always)]
-fn step_down<S: Simd>(simd: S, nodes: &[Node], values: &[u64], found: &mut [u32]) {
-    let last = nodes.len() - 1;
+fn step_down<S: Simd>(simd: S, levels: &[&Vec<Node>], values: &[u64], found: &mut [u32], last: u32) {
     for (found, &value) in found.iter_mut().zip(values) {
-        // The greatest value passes the padding too.
-        let node = (*found as usize).min(last);
-        let passed = u64x8::simd_from(simd, nodes[node].0).simd_le(u64x8::splat(simd, value)).to_bitmask().count_ones();
-        *found = (node * FAN_OUT) as u32 + passed - 1;
+        let (value, mut index) = (u64x8::splat(simd, value), 0);
+        for nodes in levels {
+            // The greatest value passes the padding too.
+            let node = index.min(nodes.len() - 1);
+            let passed = u64x8::simd_from(simd, nodes[node].0).simd_le(value).to_bitmask().count_ones();
+            index = node * FAN_OUT + passed as usize - 1;
+        }
+        *found = last.min(index as u32);
     }
 }
 

@@ -15,7 +15,8 @@ pub fn distance(low: &[u8], text: &[u8], high: &[u8]) -> f64 {
 /// Spares short strings a library call.
 #[inline(always)]
 pub fn compare(a: &[u8], b: &[u8]) -> Ordering {
-    if a.len() | b.len() < 8 { (word(a), a.len()).cmp(&(word(b), b.len())) } else { a.cmp(b) }
+    let wide = |text: &[u8]| u128::from(word(text)) << 64 | text.len() as u128;
+    if a.len().max(b.len()) <= 8 { wide(a).cmp(&wide(b)) } else { a.cmp(b) }
 }
 
 pub fn shared_len(a: &[u8], b: &[u8]) -> usize {
@@ -26,16 +27,14 @@ pub fn shared_len(a: &[u8], b: &[u8]) -> usize {
 /// The first eight bytes, padded with zeros, as a number that sorts as they do.
 #[inline(always)]
 pub fn word(text: &[u8]) -> u64 {
-    match text.first_chunk() {
-        Some(bytes) => u64::from_be_bytes(*bytes),
-        None => match (text.first_chunk(), text.last_chunk()) {
-            // Two reads that overlap take any length from four to seven.
-            (Some(&first), Some(&last)) => {
-                u64::from(u32::from_be_bytes(first)) << 32
-                    | u64::from(u32::from_be_bytes(last)) << (64 - 8 * text.len())
-            }
-            _ => text.iter().enumerate().fold(0, |word, (at, &byte)| word | u64::from(byte) << (56 - 8 * at)),
-        },
+    // Reads that overlap take several lengths with one branch.
+    let text = &text[..text.len().min(8)];
+    match (text.first_chunk(), text.last_chunk()) {
+        (Some(&first), Some(&last)) => {
+            u64::from(u32::from_be_bytes(first)) << 32 | u64::from(u32::from_be_bytes(last)) << (64 - 8 * text.len())
+        }
+        _ if text.is_empty() => 0,
+        _ => [0, text.len() / 2, text.len() - 1].iter().fold(0, |word, &at| word | u64::from(text[at]) << (56 - 8 * at)),
     }
 }
 

@@ -14,7 +14,7 @@ use super::request::{axes_of, fields_of};
 use crate::bail;
 use crate::host::{Aggregate, Batch, Bind, Column, Output, Plan, Registry, Result, States, Type, TypeId};
 use crate::layout::{Collector, Layout, Levels, Planner, Points, Profile, SortedStream, Tally, digests, stride};
-use crate::model::{check_types, hilbert_keys, positions};
+use crate::model::{check_types, positions};
 
 pub const READS_ONCE: &str = "the source gave its rows only once, as a stream does";
 pub const MATERIALIZE: &str = "name it in a MATERIALIZED CTE, or copy it to a table";
@@ -28,7 +28,7 @@ pub fn register(registry: &Registry) -> Result<()> {
     let sorted = planning("__lindel_plan_sorted", "the same for points that come in the order of their numbers");
     let sorted = sorted.untyped(&sizes).typed(&["key", "digest"], TypeId::UBigInt).required("point", TypeId::Blob);
     registry.aggregate::<Streaming>(sorted.required("number", TypeId::BigInt).returns(TypeId::Blob))?;
-    let point = internal("__lindel_point", "a row as a point, with its Hilbert key");
+    let point = internal("__lindel_point", "a row as a point, with its guide key");
     registry.scalar(point.required("profile", TypeId::Blob).untyped(&["columns"]), plan_point)?;
     let verify = internal("__lindel_verify", "the layout, if it was planned on the rows that were sampled");
     let verify = verify.required("caller", TypeId::Varchar).typed(&["profile", "layout"], TypeId::Blob);
@@ -187,13 +187,11 @@ fn plan_point(bind: &Bind) -> Result<Plan> {
             bail!("the profile is NULL; call lindel_cluster instead")
         };
         let (profile, axes) = &*profile.get(bytes, |bytes| read_profile(bytes, &columns))?;
-        let (axes, [keys, sums, mut points]) = (axes.read_fields(&columns)?, output.fields()?);
+        let (axes, [keys, sums, mut blobs]) = (axes.read_fields(&columns)?, output.fields()?);
         let columns = positions(&profile.scales, &axes);
-        Points::from_columns(&columns)
-            .iter()
-            .enumerate()
-            .try_for_each(|(row, point)| points.set_bytes(row, cast_slice(point)))?;
-        keys.values()?.copy_from_slice(&hilbert_keys(columns));
+        let points = Points::from_columns(&columns);
+        points.iter().enumerate().try_for_each(|(row, point)| blobs.set_bytes(row, cast_slice(point)))?;
+        keys.values()?.copy_from_slice(&profile.guide_keys(&points, columns));
         sums.values()?.copy_from_slice(&digests(&axes));
         Ok(())
     }))

@@ -82,6 +82,7 @@ impl Sampling {
         let mut tally = Tally::default();
         kept.iter().for_each(|&axis| tally.merge(tallies[axis]));
         tally.rows = tallies[0].rows;
-        Ok(Profile { workload, scales: Profile::learn_scales(&types, &axes), tally })
+        let profile = Profile::new(workload, Profile::learn_scales(&types, &axes), tally);
+        Ok(if fits_in_memory(tally.rows, axes.len()) { profile } else { profile.with_guide(&axes)? })
     }
 }
