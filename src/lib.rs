@@ -2,6 +2,7 @@
 
 #![deny(unsafe_code)]
 
+mod advice;
 // Public for the benchmarks.
 pub mod curve;
 mod filters;

@@ -8,8 +8,6 @@
 //! terms        the caller casts the texts, and each axis gets one set of ranges
 //! ```
 
-#![allow(dead_code)]
-
 mod calendar;
 mod conditions;
 mod constants;

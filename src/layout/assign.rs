@@ -97,7 +97,11 @@ impl Layout {
         if self.ends.is_empty() {
             return vec![0; partitions.len()];
         }
-        let columns = positions(&self.profile.scales, axes);
+        self.keys_of_positions(partitions, positions(&self.profile.scales, axes))
+    }
+
+    /// The same for rows that are given by their positions on each axis. The layout is that of some rows.
+    pub fn keys_of_positions(&self, partitions: &[u64], columns: Vec<Vec<Position>>) -> Vec<u32> {
         let points = Points::from_columns(&columns);
         let roots = match self.forest.roots[..] {
             [root] => vec![root; partitions.len()],

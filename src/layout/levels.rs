@@ -44,6 +44,17 @@ impl Levels {
         Ok(Self { file_rows, group_rows, page_rows: (crate::knob("PAGE", 4096.0) as usize).min(group_rows) })
     }
 
+    /// The rows of a group.
+    pub fn group_rows(self) -> usize {
+        self.group_rows
+    }
+
+    /// For a sample of one row in `step` that is to have as many units as the table, none of them below `fewest_rows`.
+    pub fn of_sample(self, step: usize, fewest_rows: usize) -> Self {
+        let [group_rows, page_rows] = [self.group_rows, self.page_rows].map(|rows| (rows / step).max(fewest_rows));
+        Self { file_rows: self.file_rows / self.group_rows * group_rows, group_rows, page_rows }
+    }
+
     /// `rows` counts from the start of the partition. `None` if they lie within one page.
     pub(super) fn edges_inside(self, rows: &Range<usize>) -> Option<Edges> {
         let in_group = rows.start % self.group_rows;

@@ -24,11 +24,6 @@ pub enum Placeholder {
 }
 
 impl Scan {
-    /// Whether nothing restricts it.
-    pub fn reads_everything(&self) -> bool {
-        self.filter.terms.is_empty() && self.placeholders.is_empty()
-    }
-
     /// The same with its axes numbered anew, less the terms on those that have no new number.
     pub fn on_axes(&self, new_index: impl Fn(usize) -> Option<usize>) -> Self {
         let terms =

@@ -95,6 +95,17 @@ impl<'a> Values<'a> {
         Self { data, nulls: vec![true; len] }
     }
 
+    /// One row with this value.
+    pub fn of_one(value: &'a Ordinal) -> Self {
+        let data = match value {
+            &Ordinal::Integer(value) => Data::Integer(vec![value]),
+            &Ordinal::Float(value) => Data::Float(vec![value]),
+            &Ordinal::Wide(value) => Data::Wide(vec![value]),
+            Ordinal::Text(text) => Data::Text(vec![Cow::Borrowed(text)]),
+        };
+        Self::new(data, [])
+    }
+
     /// The number of rows.
     pub fn len(&self) -> usize {
         self.nulls.len()

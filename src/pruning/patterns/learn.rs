@@ -9,7 +9,7 @@ use crate::pruning::{Float, MAX_AXES, Ordinal, Placeholder, Range, Scan, Term, V
 
 /// The most patterns of a workload. Each takes about 150 bytes in the footer of every file.
 const MAX_PATTERNS: usize = 192;
-/// The most values or ranges of one term that are described.
+/// The most values or ranges of one term that are described: the first, the middle one and the last.
 const MAX_PIECES: usize = 3;
 /// A term that admits more of the rows than this skips nothing worth planning for.
 const WIDEST_TERM: f32 = 0.95;
@@ -21,6 +21,8 @@ const LEAST_MERIT: f32 = 0.001;
 /// One scan of the user's.
 pub struct Example {
     pub scan: Scan,
+    /// The scans of one statement have the same number.
+    pub text: usize,
     pub weight: f32,
     /// How many times its very text was given.
     pub repeats: u32,
@@ -136,7 +138,7 @@ impl Sorted {
         pieces.extend(term.admits_null.then_some(Piece::moving(Form::Null, UNKNOWN)));
 
         let (count, described) = (pieces.len(), pieces.len().min(MAX_PIECES));
-        let pieces = (0..described).map(|at| pieces[(2 * at + 1) * count / (2 * described)]).collect();
+        let pieces = (0..described).map(|at| pieces[at * (count - 1) / (described - 1).max(1)]).collect();
         (count > 0 && share <= WIDEST_TERM)
             .then_some((PatternTerm { axis: term.axis, count: count as u32, pieces }, share))
     }

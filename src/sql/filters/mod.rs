@@ -1,7 +1,5 @@
 //! Reads filters against the columns of a source, with DuckDB's own casts for their constants.
 
-#![allow(dead_code)]
-
 use chrono::{DateTime, NaiveDateTime, Utc};
 
 use crate::bail;

@@ -54,9 +54,9 @@ pub fn read_examples(
     let indices: Vec<usize> = log.axes.iter().filter_map(|axis| index_of(&workload.axes, axis)).collect();
 
     let mut examples = Vec::new();
-    for (&&Entry { weight, repeats, .. }, &reading) in entries.iter().zip(&log.order) {
-        let scans = log.readings[reading].scans.iter().filter(|scan| !scan.reads_everything());
-        examples.extend(scans.map(|scan| Example { scan: scan.on_axes(|axis| Some(indices[axis])), weight, repeats }));
+    for (text, (&&Entry { weight, repeats, .. }, &reading)) in entries.iter().zip(&log.order).enumerate() {
+        let scans = log.readings[reading].scans.iter().map(|scan| scan.on_axes(|axis| Some(indices[axis])));
+        examples.extend(scans.map(|scan| Example { scan, text, weight, repeats }));
     }
     Ok(examples)
 }

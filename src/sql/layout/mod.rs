@@ -1,5 +1,6 @@
 //! `lindel_cluster` and the steps of its query; `lindel_fit`, `lindel_key` and `lindel_tile`.
 
+mod advise;
 mod apply;
 pub mod axes;
 mod blobs;
@@ -12,6 +13,7 @@ pub mod query;
 pub mod request;
 mod sample;
 pub mod source;
+mod trial;
 
 use crate::host::{Registry, Result, Signature};
 
@@ -23,6 +25,8 @@ pub fn register(registry: &Registry) -> Result<()> {
     sample::register(registry)?;
     plan::register(registry)?;
     place::register(registry)?;
+    trial::register(registry)?;
+    advise::register(registry)?;
     cluster::register(registry)
 }
 

@@ -43,7 +43,7 @@ pub fn axes_for(profile: &Profile, columns: &Column) -> Result<Axes> {
 }
 
 /// A profile, and how to read its axes.
-fn read_profile(bytes: &[u8], columns: &Column) -> Result<(Arc<Profile>, Axes)> {
+pub fn read_profile(bytes: &[u8], columns: &Column) -> Result<(Arc<Profile>, Axes)> {
     let profile = Profile::from_bytes(bytes)?;
     axes_for(&profile, columns).map(|axes| (profile.into(), axes))
 }

@@ -66,7 +66,7 @@ impl Steps {
     }
 
     /// A struct of the source's columns that the request may need. No others are read before the last step.
-    fn columns(&self) -> String {
+    pub fn columns(&self) -> String {
         format!("struct_pack(*COLUMNS(lambda __lindel_column: __lindel_wants({}, __lindel_column)))", self.names)
     }
 }

@@ -206,15 +206,16 @@ fn find<'a>(fields: &'a [Field], name: &str) -> Result<&'a Field> {
     Ok(&fields[index])
 }
 
-/// What statements may call a source. Only a file's name stands in its SQL as a literal.
+/// What statements may call a source.
 fn names_of(source: Option<&Source>) -> Names {
     match source {
-        Some(source) if !source.sql.contains('\'') => Names::Tables(source.names.clone()),
+        Some(source) if !source.is_files() => Names::Tables(source.names.clone()),
         _ => Names::Files(source.map(|source| source.names.clone()).unwrap_or_default()),
     }
 }
 
-fn quoted_path(path: &[String]) -> String {
+/// A column or a struct's field as SQL.
+pub fn quoted_path(path: &[String]) -> String {
     path.iter().map(|step| quote_identifier(step)).collect::<Vec<_>>().join(".")
 }
 

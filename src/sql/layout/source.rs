@@ -32,6 +32,11 @@ impl Source {
         let references = names.iter().map(|name| reference(bind.factory, name)).collect::<Result<_>>()?;
         Ok(Self { names, sql: union_by_name(references) })
     }
+
+    /// Whether it names files. Only those stand in its SQL as literals.
+    pub fn is_files(&self) -> bool {
+        self.sql.split('"').step_by(2).any(|outside_names| outside_names.contains('\''))
+    }
 }
 
 /// An argument that is a name or a list of them.
@@ -82,7 +87,8 @@ fn reference(factory: Factory, name: &str) -> Result<String> {
     }
 }
 
-fn holds_parquet(factory: Factory, folder: &str) -> bool {
+/// Whether there are Parquet files in a folder or below it.
+pub fn holds_parquet(factory: Factory, folder: &str) -> bool {
     factory.glob(&format!("{folder}/**/*.parquet")).is_ok_and(|files| !files.is_empty())
 }
 

@@ -71,12 +71,9 @@ impl Options {
         Ok(Self { settings, structured })
     }
 
-    /// The rows of a group, rounded up to a size that COPY keeps on any number of threads.
+    /// The rows of a group.
     pub fn group_rows(&self) -> u32 {
-        match self.settings.row_group_size.unwrap_or(DEFAULT_GROUP_ROWS as u32) {
-            ..=VECTOR_ROWS => VECTOR_ROWS,
-            rows => rows.min(1 << 30).next_multiple_of(2 * VECTOR_ROWS),
-        }
+        written_group_rows(self.settings.row_group_size.unwrap_or(DEFAULT_GROUP_ROWS as u32))
     }
 
     /// The size that files should have.
@@ -99,6 +96,11 @@ impl Options {
         let structured = self.structured.iter().map(|(name, value)| format!(", {name} {value}"));
         std::iter::once(self.encoding_sql()).chain(structured).collect()
     }
+}
+
+/// Rounds the rows of a group up to a size that COPY keeps on any number of threads.
+pub fn written_group_rows(rows: u32) -> u32 {
+    if rows <= VECTOR_ROWS { VECTOR_ROWS } else { rows.min(1 << 30).next_multiple_of(2 * VECTOR_ROWS) }
 }
 
 /// The fields of the argument `options`, in the order of their names in lower case.

@@ -1,0 +1,111 @@
+//! What some filters read of a sample that is written in a given order.
+
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use super::questions::Question;
+use crate::pruning::{Axis, Extent, NAN, NULL, Page, Part, Position, Slices, Span, Statistics};
+
+/// `lindel_write` ends a page at this many bytes, as DuckDB counts them before it compresses.
+pub const PAGE_BYTES: usize = 8192;
+/// Fewer sampled rows say too little about a minimum and a maximum, so smaller groups and pages are taken together.
+pub const FEWEST_ROWS_OF_A_UNIT: usize = 32;
+/// DuckDB gives a column chunk a dictionary if it has this many rows for each distinct value.
+const ROWS_PER_DICTIONARY_ENTRY: usize = 5;
+/// What a value is taken to need without a dictionary.
+const PLAIN_BYTES: usize = 8;
+
+/// The mean over the filters.
+#[derive(Clone, Copy)]
+pub struct Shares {
+    /// The share of the rows that neither row groups nor pages rule out.
+    pub rows: f64,
+    /// The share of the row groups that are read at all.
+    pub groups: f64,
+}
+
+/// How a table is stored, and how it was sampled.
+#[derive(Clone, Copy)]
+pub struct Sizes {
+    pub group_rows: usize,
+    pub has_pages: bool,
+    /// One in this many rows is in the sample.
+    pub step: usize,
+}
+
+impl Sizes {
+    /// The sampled rows in a unit of this many rows.
+    pub fn sampled(self, rows: usize) -> usize {
+        (rows / self.step).max(FEWEST_ROWS_OF_A_UNIT)
+    }
+}
+
+/// `order` lists the rows of `columns` as they would be written.
+pub fn shares_read(
+    columns: &[Vec<Position>],
+    axes: &[Axis],
+    order: &[u32],
+    sizes: Sizes,
+    questions: &[Question],
+) -> Shares {
+    let group_rows = sizes.sampled(sizes.group_rows);
+    let groups = statistics(columns, order, group_rows);
+    let pages_of = |(column, axis): (&Vec<Position>, &Axis)| {
+        // DuckDB skips no pages by a geometry or by a field of a struct.
+        let is_paged = sizes.has_pages && axis.part == Part::Value && axis.path.len() == 1;
+        if is_paged { pages(column, order, sizes) } else { Vec::new() }
+    };
+    let slices = Slices::new(&groups, &columns.par_iter().zip(axes).map(pages_of).collect::<Vec<_>>());
+    let rows = share_read(&slices.statistics, questions);
+    Shares { rows, groups: share_read(&Statistics { rows: vec![1; groups.rows.len()], ..groups }, questions) }
+}
+
+/// The statistics of units of `unit_rows` rows.
+pub fn statistics(columns: &[Vec<Position>], order: &[u32], unit_rows: usize) -> Statistics<Position> {
+    let spans = |column: &Vec<Position>| order.chunks(unit_rows).map(|rows| span(column, rows)).collect();
+    let rows = order.chunks(unit_rows).map(|rows| rows.len() as u64).collect();
+    Statistics { rows, spans: columns.par_iter().map(spans).collect() }
+}
+
+/// The weighted mean share of the rows that the questions read.
+pub fn share_read(statistics: &Statistics<Position>, questions: &[Question]) -> f64 {
+    let weighted_rows = |Question { scans, weight }: &Question| {
+        let read = (0..statistics.rows.len()).filter(|&unit| scans.iter().any(|scan| statistics.is_read(unit, scan)));
+        weight * read.map(|unit| statistics.rows[unit]).sum::<u64>() as f64
+    };
+    // They are added up in order, so that the result does not depend on the threads.
+    let read: f64 = questions.par_iter().map(weighted_rows).collect::<Vec<_>>().iter().sum();
+    read / questions.iter().map(|question| question.weight).sum::<f64>() / statistics.rows.iter().sum::<u64>() as f64
+}
+
+/// The pages of one column. The fewer distinct values a group has, the more rows each of its pages holds.
+fn pages(column: &[Position], order: &[u32], sizes: Sizes) -> Vec<Page<Position>> {
+    let (mut pages, mut distinct) = (Vec::new(), FxHashSet::default());
+    for (group, rows) in order.chunks(sizes.sampled(sizes.group_rows)).enumerate() {
+        distinct.clear();
+        let has_dictionary = rows.iter().all(|&row| {
+            distinct.insert(column[row as usize]);
+            distinct.len() <= rows.len() / ROWS_PER_DICTIONARY_ENTRY
+        });
+        let index_bytes = (distinct.len().max(2) - 1).ilog2() as usize / 8 + 1;
+        let page_rows = sizes.sampled(PAGE_BYTES / if has_dictionary { index_bytes } else { PLAIN_BYTES });
+        let page = |(index, rows)| Page { group, first_row: (index * page_rows) as u64, span: span(column, rows) };
+        pages.extend(rows.chunks(page_rows).enumerate().map(page));
+    }
+    pages
+}
+
+fn span(column: &[Position], rows: &[u32]) -> Span<Position> {
+    let (mut min, mut max, mut may_have_nulls) = (NULL, 0, false);
+    for position in rows.iter().map(|&row| column[row as usize]) {
+        may_have_nulls |= position == NULL;
+        (min, max) = (min.min(position), max.max(if position == NULL { 0 } else { position }));
+    }
+    let extent = match (min, max) {
+        (NULL, _) => Extent::Empty,
+        // DuckDB writes no statistics for a unit with a NaN.
+        (_, NAN) => Extent::Unknown,
+        _ => Extent::Known { min, max },
+    };
+    Span { extent, may_have_nulls }
+}

@@ -1,0 +1,114 @@
+//! `lindel_advise`: a macro that runs the query which a scalar function writes for it.
+
+use std::path::Path;
+
+use super::query::Steps;
+use super::request::Request;
+use super::source::{Source, holds_parquet};
+use crate::advice::PAGE_BYTES;
+use crate::bail;
+use crate::host::{Bind, Factory, Plan, Registry, Result, Signature, TypeId};
+use crate::layout::{DEFAULT_GROUP_ROWS, Levels};
+use crate::sql::filters::constant_filter_texts;
+use crate::sql::names::quote_literal;
+use crate::sql::write::written_group_rows;
+
+const NAME: &str = "lindel_advise";
+const EXAMPLE: &str =
+    "FROM lindel_advise('cities', ['population > 1000000', 'lon BETWEEN 5 AND 6 AND lat BETWEEN 50 AND 51'])";
+
+pub fn register(registry: &Registry) -> Result<()> {
+    let query = internal("__lindel_advise", "the query that it runs");
+    registry.scalar(query.untyped(&["source", "filters", "row_group_size"]).returns(TypeId::Varchar), plan_query)?;
+    let description = "Estimates the shares of rows and of row groups that some filters read: as the source lies now, \
+        after the best plain ORDER BY, and after lindel_write has learnt from them. Gives the statement for each. It \
+        takes what lindel_cluster does, writes nothing, and never runs a filter.";
+    let advise = Signature::new(NAME, description, EXAMPLE).untyped(&["source", "filters"]);
+    registry.table_macro(
+        advise.optional("row_group_size", TypeId::Any, DEFAULT_GROUP_ROWS),
+        "FROM query(__lindel_advise(source, filters, row_group_size))",
+    )
+}
+
+/// The signature of a function that only the query of `lindel_advise` calls.
+pub fn internal(name: &str, job: &str) -> Signature {
+    Signature::new(name, format!("Internal to {NAME}: {job}."), EXAMPLE)
+}
+
+/// What a filter can skip of a source as it lies.
+#[derive(Clone, Copy, PartialEq)]
+enum Storage {
+    /// Its footers tell.
+    Parquet,
+    /// CSV and JSON are read whole.
+    Text,
+    /// A table or a view, which is taken to lie in DuckDB's own row groups.
+    Table,
+}
+
+fn plan_query(bind: &Bind) -> Result<Plan> {
+    let (source, texts) = (Source::resolve(bind, 0)?, constant_filter_texts(bind, 1)?);
+    if bind.constant(1)?.is_null() || texts.is_empty() {
+        bail!("there are no filters; pass conditions or queries, such as ['shop = 7']");
+    }
+    let request = Request::bind(bind, NAME, Some(&source), [None, Some(1)], None)?;
+    let group_rows = written_group_rows(Levels::new(bind.integer(2)?, None)?.group_rows() as u32);
+    let steps = Steps::new(source.sql.clone(), &request, group_rows.into());
+
+    let names = if let [name] = &source.names[..] { quote_literal(name) } else { list_literal(&source.names) };
+    let (filters, stem, storage) = (list_literal(&texts), target_stem(&source), storage_of(bind.factory, &source));
+    let current = match storage {
+        Storage::Parquet => format!(
+            "(SELECT {{rows: avg(rows_read / nullif(rows, 0)), groups: avg(row_groups_read / nullif(row_groups, 0))}} \
+             FROM lindel_overlap({names}, {filters}))"
+        ),
+        Storage::Text => "{rows: 1.0, groups: 1.0}".into(),
+        Storage::Table => "tried.as_it_lies".into(),
+    };
+    let copy_options = format!("ROW_GROUP_SIZE {group_rows}, WRITE_PAGE_INDEX true, DATA_PAGE_SIZE_LIMIT {PAGE_BYTES}");
+    let [sorted, clustered] = ["sorted", "clustered"].map(|how| quote_literal(&format!("{stem}_{how}.parquet")));
+    let write =
+        format!("PRAGMA lindel_write({names}, {clustered}, row_group_size = {group_rows}, filters = {filters})");
+    let query = format!(
+        include_str!("advise.sql"),
+        request = steps.request,
+        source = steps.source,
+        checked_source = steps.checked_source(),
+        columns = steps.columns(),
+        row_group_size = group_rows,
+        // Numbering the rows takes them through one thread.
+        row_number = if storage == Storage::Table { "row_number() OVER ()" } else { "0" },
+        present_group_rows = if storage == Storage::Table { DEFAULT_GROUP_ROWS.to_string() } else { "NULL".into() },
+        current = current,
+        before_order_by = quote_literal(&format!("COPY (FROM {} ORDER BY ", source.sql)),
+        after_order_by = quote_literal(&format!(") TO {sorted} ({copy_options})")),
+        write = quote_literal(&write),
+    );
+    Ok(Plan::new(bind.factory.plain(TypeId::Varchar)?, move |batch, mut output| {
+        (0..batch.len()).try_for_each(|row| output.set_bytes(row, query.as_bytes()))
+    }))
+}
+
+fn storage_of(factory: Factory, source: &Source) -> Storage {
+    let is_parquet = |name: &String| {
+        let files = factory.glob(name).unwrap_or_default();
+        files.first().map_or_else(|| holds_parquet(factory, name), |file| file.to_lowercase().ends_with(".parquet"))
+    };
+    match source.names.iter().all(is_parquet) {
+        true => Storage::Parquet,
+        false if source.is_files() => Storage::Text,
+        false => Storage::Table,
+    }
+}
+
+/// How the names of the files to write start: as the source's does, up to any wildcard or ending.
+fn target_stem(source: &Source) -> String {
+    let fixed = source.names[0].split(['*', '?', '[']).next().unwrap_or_default();
+    let stem = if source.is_files() { Path::new(fixed).file_stem() } else { Some(fixed.as_ref()) };
+    let stem = stem.unwrap_or_default().to_string_lossy().replace(|letter: char| !letter.is_alphanumeric(), "_");
+    Some(stem.trim_matches('_')).filter(|stem| !stem.is_empty()).unwrap_or("data").into()
+}
+
+fn list_literal(texts: &[String]) -> String {
+    format!("[{}]", texts.iter().map(|text| quote_literal(text)).collect::<Vec<_>>().join(", "))
+}
