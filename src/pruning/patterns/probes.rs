@@ -8,6 +8,9 @@
 //! ```
 //!
 //! Moving them all to one row keeps a map's view over land, and a filter on related columns on rows that exist.
+//!
+//! A probe is one box, and an IN list is not. If its axis will be cut finely, the values lie in slabs of their own, and
+//! one of them stands for all. Otherwise next to nothing is skipped between them, and their whole span stands for them.
 
 use fastrand::Rng;
 
@@ -20,6 +23,8 @@ use crate::pruning::{Interval, NAN, NULL, Probes, Ranks, UNFILTERED};
 const ANCHORS_TRIED: usize = 8;
 /// The widths of `BETWEEN ? AND ?` are spread over these shares of the rows, evenly on a logarithmic scale.
 const TYPICAL_WIDTHS: [f32; 2] = [0.003, 0.2];
+/// The span of a longer IN list is found from this many of its values.
+const VALUES_FOR_A_SPAN: u32 = 8;
 /// How far the rank of one value may differ between two samples of a table.
 const RANK_NOISE: f32 = 0.01;
 
@@ -31,13 +36,21 @@ pub fn add_probes(probes: &mut Probes, ranks: &Ranks, patterns: &[Pattern], unit
     let (mut rng, mut drawn, mut weights, mut units_read) = (Rng::with_seed(0), Vec::new(), Vec::new(), 0.0);
     // A footer may hold anything.
     let is_sound = |term: &PatternTerm| term.axis < dims && !term.pieces.is_empty();
-    for pattern in patterns.iter().filter(|pattern| pattern.weight > 0.0 && pattern.terms.iter().all(is_sound)) {
+    let patterns = patterns.iter().filter(|pattern| pattern.weight > 0.0 && pattern.terms.iter().all(is_sound));
+    // Each axis is likely to get its share of the cuts.
+    let mut likely_slabs = vec![1.0; dims];
+    for Pattern { weight, terms } in patterns.clone() {
+        let factor = (units as f32).powf(weight / all_weights / terms.len() as f32);
+        terms.iter().for_each(|term| likely_slabs[term.axis] *= factor);
+    }
+    for pattern in patterns {
         let copies = (count as f32 * pattern.weight / all_weights).ceil().clamp(1.0, count as f32);
-        let terms: Vec<Located> = pattern.terms.iter().map(|term| Located::new(term, ranks)).collect();
+        let terms: Vec<Located> =
+            pattern.terms.iter().map(|term| Located::new(term, ranks, likely_slabs[term.axis])).collect();
         for copy in 0..copies as usize {
             let start = drawn.len();
             drawn.resize(start + dims, UNFILTERED);
-            let weight = pattern.weight / copies * draw(&mut rng, &terms, units, &mut drawn[start..]);
+            let weight = pattern.weight / copies * draw(&mut rng, &terms, &mut drawn[start..]);
             weights.push(weight);
             if copy == 0 {
                 let shares =
@@ -55,10 +68,12 @@ struct Located<'a> {
     axis: &'a AxisRanks,
     /// For each piece, the positions at its own place.
     homes: Vec<Interval>,
+    /// How many slabs the axis is likely to be cut into.
+    slabs: f32,
 }
 
 /// Sets the intervals of one copy, and returns what it counts for.
-fn draw(rng: &mut Rng, terms: &[Located], units: usize, intervals: &mut [Interval]) -> f32 {
+fn draw(rng: &mut Rng, terms: &[Located], intervals: &mut [Interval]) -> f32 {
     // `xmin <= a AND xmax >= b` is one window, so open pieces shift together.
     let (coin, shared_shift, which) = (rng.f32(), rng.f32(), rng.usize(..));
     let chosen = |located: &Located| {
@@ -87,12 +102,13 @@ fn draw(rng: &mut Rng, terms: &[Located], units: usize, intervals: &mut [Interva
         let place = if has_value { (first as f32 + (end - first) as f32 * rng.f32()) / present } else { rng.f32() };
         intervals[located.term.axis] = located.interval_at(rng, chosen(located).0, place);
     }
-    terms.iter().map(|located| located.multiplicity(chosen(located).0, units, terms.len())).product()
+    let lists = terms.iter().filter(|located| located.term.count > 1);
+    lists.map(|located| located.stand_for_list(rng, coin, which, &mut intervals[located.term.axis])).product()
 }
 
 impl<'a> Located<'a> {
-    fn new(term: &'a PatternTerm, ranks: &'a Ranks) -> Self {
-        let mut located = Self { term, axis: &ranks.axes[term.axis], homes: Vec::new() };
+    fn new(term: &'a PatternTerm, ranks: &'a Ranks, slabs: f32) -> Self {
+        let mut located = Self { term, axis: &ranks.axes[term.axis], homes: Vec::new(), slabs };
         let home = |&piece: &Piece| match piece.form {
             Form::Equal if piece.stay > 0.0 && located.axis.present > 0 => located.likeliest_value(piece),
             _ => located.interval_at(&mut Rng::with_seed(0), piece, piece.place()),
@@ -101,15 +117,22 @@ impl<'a> Located<'a> {
         located
     }
 
-    /// A probe is one box, so one value of an IN list stands for all. It counts for as many as would lie in different
-    /// slabs, were the table cut for this filter alone.
-    fn multiplicity(&self, piece: Piece, units: usize, terms: usize) -> f32 {
-        if self.term.count <= 1 {
-            return 1.0;
+    /// Makes the `interval` of the piece `which` stand for all of the term's values, and returns what it counts for.
+    fn stand_for_list(&self, rng: &mut Rng, coin: f32, which: usize, interval: &mut Interval) -> f32 {
+        let PatternTerm { count, pieces, .. } = self.term;
+        // The span of a list with NULL would reach over everything above its values.
+        if self.slabs > *count as f32 * knob("HULL", 1.5) || pieces.iter().any(|piece| piece.form == Form::Null) {
+            // It counts for as many values as would lie in different slabs.
+            let slab = 1.0 / self.slabs;
+            return (1.0 - (1.0 - slab).powf(*count as f32)) / slab;
         }
-        let width = if piece.width() < 1.0 { piece.width() } else { 0.0 };
-        let slab = (units as f32).powf(-knob("SLAB", 0.5) / terms as f32).max(width);
-        (1.0 - (1.0 - slab).powi(self.term.count.min(1 << 20) as i32)) / slab
+        for other in 1..(*count).min(VALUES_FOR_A_SPAN) as usize {
+            let index = (which % pieces.len() + other) % pieces.len();
+            let (piece, place) = (pieces[index], rng.f32());
+            let [low, high] = if coin < piece.stay { self.homes[index] } else { self.interval_at(rng, piece, place) };
+            *interval = [interval[0].min(low), interval[1].max(high)];
+        }
+        1.0
     }
 
     /// The positions that a piece admits if it lies at a place in rank.
