@@ -1,4 +1,4 @@
-"""The time and memory of the reports on 100,000 row groups, beside DuckDB's reading of the same footers."""
+"""The time and memory of the reports on 10 and on 10,000 files, beside DuckDB's reading of the same footers."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,34 +9,54 @@ from bench.support.processes import isolated
 from bench.support.tables import table
 from tools.extension import connect
 
-GROUPS = 100_000
-GROUP_ROWS = 4
-FILES = 1000
+LARGE_FILES, LARGE_FILE_ROWS = 10, 1_000_000
+SMALL_FILES, SMALL_FILE_ROWS, SMALL_GROUP_ROWS = 10_000, 100, 20
+POINTS = "SELECT i AS id, hash(i) / 2 ** 64 AS x, hash(-i) / 2 ** 64 AS y FROM range({}, {}) t(i)"
+WINDOWS = [f"x BETWEEN {n / 1000} AND {n / 1000 + 0.01} AND y > {n % 10 / 10}" for n in range(1000)]
+FOOTERS = "SELECT max(stats_min_value) FROM parquet_metadata({files})"
 QUERIES = {
-    "parquet_metadata": "SELECT max(stats_min_value) FROM parquet_metadata({})",
-    "lindel_row_groups": "SELECT count(*), max(share) FROM lindel_row_groups({}, ['x', 'y'])",
-    "lindel_overlap": "FROM lindel_overlap({}, {{x: [0.1, 0.2], y: [0.5, NULL]}})",
-    "lindel_score": "FROM lindel_score({}, ['x', 'y'])",
-    "lindel_plot": "SELECT strlen(svg) FROM lindel_plot({}, 'x', 'y')",
+    "`parquet_metadata`": FOOTERS,
+    "The same and `parquet_page_index`": f"{FOOTERS} UNION ALL SELECT max(min_value) FROM parquet_page_index({{files}})",
+    "`lindel_row_groups`": "SELECT count(*), max(share) FROM lindel_row_groups({files}, ['x', 'y'])",
+    "`lindel_overlap`": "FROM lindel_overlap({files}, 'x BETWEEN 0.1 AND 0.2 AND y >= 0.5')",
+    "`lindel_overlap`, 1,000 filters": f"SELECT sum(rows_read) FROM lindel_overlap({{files}}, {WINDOWS})",
+    "`lindel_score`": "FROM lindel_score({files}, ['x', 'y'])",
+    "`lindel_plot`": "SELECT strlen(svg) FROM lindel_plot({files}, 'x', 'y')",
 }
 
 
-def main(directory: Path) -> None:
+def write_large_files(folder: Path) -> None:
+    """One batch of lindel_write after another, each of them a file with a page index."""
     with connect() as con:
-        points = con.sql(
-            f"SELECT i AS id, hash(i) / 2 ** 64 AS x, hash(-i) / 2 ** 64 AS y FROM range({GROUPS * GROUP_ROWS}) t(i) "
-            "ORDER BY hilbert_encode_bounded((x, y), [0, 0], [1, 1], 16)"
-        ).to_arrow_table()
-    # DuckDB writes no group of fewer than 2048 rows.
-    pq.write_table(points, directory / "whole.parquet", row_group_size=GROUP_ROWS)
-    size = len(points) // FILES
-    for part in range(FILES):
-        pq.write_table(points.slice(part * size, size), directory / f"part{part}.parquet", row_group_size=GROUP_ROWS)
+        for start in range(0, LARGE_FILES * LARGE_FILE_ROWS, LARGE_FILE_ROWS):
+            con.execute(f"CREATE OR REPLACE TABLE batch AS {POINTS.format(start, start + LARGE_FILE_ROWS)}")
+            con.execute(f"PRAGMA lindel_write('batch', '{folder}', columns = ['x', 'y'], append = true)")
+
+
+def write_small_files(folder: Path) -> None:
+    """Without a page index. PyArrow writes them, since DuckDB makes no group of fewer than 2048 rows."""
+    order = "ORDER BY hilbert_encode_bounded((x, y), [0, 0], [1, 1], 16)"
+    with connect() as con:
+        points = con.sql(f"{POINTS.format(0, SMALL_FILES * SMALL_FILE_ROWS)} {order}").to_arrow_table()
+    folder.mkdir()
+    for file in range(SMALL_FILES):
+        rows = points.slice(file * SMALL_FILE_ROWS, SMALL_FILE_ROWS)
+        pq.write_table(rows, folder / f"{file:05}.parquet", row_group_size=SMALL_GROUP_ROWS)
+
+
+def main(directory: Path) -> None:
+    write_large_files(directory / "large")
+    write_small_files(directory / "small")
     rows = []
     for name, query in QUERIES.items():
-        runs = [isolated([query.format(f"'{directory}/{files}.parquet'")], threads=1) for files in ("whole", "part*")]
-        rows.append([f"`{name}`", *(figure for run in runs for figure in run[:2])])
-    table("reports", ["Function", "One file: seconds", "Peak MB", f"{FILES:,} files: seconds", "Peak MB"], rows)
+        row: list[object] = [name]
+        for folder, rounds in (("large", 3), ("small", 1)):
+            statement = query.format(files=f"'{directory}/{folder}/*.parquet'")
+            seconds, megabytes = min(isolated([statement], threads=1)[:2] for _ in range(rounds))
+            row += [seconds * 1000, megabytes]
+        rows.append(row)
+    header = ["Query", f"{LARGE_FILES} files: ms", "Peak MB", f"{SMALL_FILES:,} files: ms", "Peak MB"]
+    table("reports", header, rows)
 
 
 if __name__ == "__main__":

@@ -87,5 +87,6 @@ def test_pages_are_drawn_inside_their_groups(con):
     assert (len(groups), len(pages), sum(page.get("class") == "read" for page in pages)) == (2, 10, 1)
 
 
-def test_the_picture_in_the_docs_is_current(con):
-    assert picture.PICTURE.read_text(encoding="utf-8") == picture.render(con), "run: python -m tools.picture"
+def test_the_pictures_in_the_docs_are_current(con):
+    for file, condition in picture.PICTURES.items():
+        assert file.read_text(encoding="utf-8") == picture.render(con, condition), "run: python -m tools.picture"

@@ -190,7 +190,9 @@ CONDITIONS = [
 ]
 
 
-@pytest.mark.parametrize("setting", ["parquet_can_have_nan = false", "parquet_can_have_nan = true", "parquet_use_page_index = false"])
+@pytest.mark.parametrize(
+    "setting", ["parquet_can_have_nan = false", "parquet_can_have_nan = true", "parquet_use_page_index = false"]
+)
 @pytest.mark.parametrize("writer", ["duckdb", "pyarrow"])
 def test_pages_count_as_in_the_scan(con, writer, setting):
     if writer == "duckdb":
@@ -237,7 +239,9 @@ def test_a_table_counts_as_in_the_scan(con):
     con.execute("CHECKPOINT db")
     conditions = ["holes IS NULL", "nested.b.c > -100", "short LIKE '0050%'", "geom && 'POINT (5000 1)'::GEOMETRY"]
     for name in [*names, "short"]:
-        low, high = (text for (text,) in con.sql(f'SELECT "{name}"::VARCHAR FROM db.t WHERE n IN (2047, 10241)').fetchall())
+        low, high = (
+            text for (text,) in con.sql(f'SELECT "{name}"::VARCHAR FROM db.t WHERE n IN (2047, 10241)').fetchall()
+        )
         conditions += [f"\"{name}\" BETWEEN '{low}' AND '{high}'", f"\"{name}\" >= '{high}'"]
     found = {text: groups for text, (groups, _) in zip(conditions, counted(con, "db.t", conditions), strict=True)}
     assert found == {text: row_groups_read(con, f"FROM db.t WHERE {text}")[0] for text in conditions}

@@ -1,4 +1,4 @@
-"""Draws docs/images/before-after.svg: `lindel_plot` of the cities as they arrive, and in Hilbert order."""
+"""Draws the pictures of docs/reports.md: `lindel_plot` of the cities as they arrive, and in Hilbert order."""
 
 import xml.etree.ElementTree as ET
 from tempfile import TemporaryDirectory
@@ -9,22 +9,30 @@ from tools import datasets
 from tools.extension import connect
 from tools.versions import ROOT
 
-PICTURE = ROOT / "docs" / "images" / "before-after.svg"
+# Each with the filter whose reads are shaded.
+PICTURES = {
+    ROOT / "docs" / "images" / "before-after.svg": None,
+    ROOT / "docs" / "images" / "window.svg": "lon BETWEEN 20 AND 40 AND lat BETWEEN 0 AND 20",
+}
 NAMESPACE = "http://www.w3.org/2000/svg"
-ORDERS = {"Before: in the order of the source": "rowid", "After: in Hilbert order": "hilbert_encode_latlon(lat, lon)"}
+ORDERS = {
+    "Before: in the order of the source": "file_row_number",
+    "After: in Hilbert order": "hilbert_encode_latlon(lat, lon)",
+}
 HEADING = 30
 
 
-def render(con: duckdb.DuckDBPyConnection) -> str:
-    datasets.load(con, "cities")
+def render(con: duckdb.DuckDBPyConnection, condition: str | None) -> str:
+    cities = con.read_parquet(str(datasets.parquet_file("cities")), file_row_number=True)
     ET.register_namespace("", NAMESPACE)
     picture = ET.Element(f"{{{NAMESPACE}}}svg")
     ET.SubElement(picture, f"{{{NAMESPACE}}}rect", width="100%", height="100%", fill="#fff")
     left = height = 0
     for title, order in ORDERS.items():
         with TemporaryDirectory() as scratch:
-            con.sql(f"FROM cities ORDER BY {order}").write_parquet(f"{scratch}/cities.parquet", row_group_size=2048)
-            [(svg,)] = con.execute("FROM lindel_plot(?, 'lon', 'lat')", [f"{scratch}/cities.parquet"]).fetchall()
+            path = f"{scratch}/cities.parquet"
+            cities.order(order).select("lon, lat").write_parquet(path, row_group_size=2048)
+            [(svg,)] = con.execute("FROM lindel_plot(?, 'lon', 'lat', ?)", [path, condition]).fetchall()
         plot = ET.fromstring(svg)
         width, height = int(plot.attrib["width"]), int(plot.attrib["height"]) + HEADING
         plot.attrib |= {"x": str(left), "y": str(HEADING)}
@@ -37,4 +45,5 @@ def render(con: duckdb.DuckDBPyConnection) -> str:
 
 
 if __name__ == "__main__":
-    PICTURE.write_text(render(connect("debug")), encoding="utf-8")
+    for file, shaded in PICTURES.items():
+        file.write_text(render(connect(), shaded), encoding="utf-8")

@@ -1,12 +1,15 @@
 //! What statistics say about a layout: its score, and its picture.
 
 mod axis;
+mod layout;
 mod plot;
 mod round_times;
 mod score;
 mod shares;
 mod ticks;
+mod verdict;
 
 pub use axis::{Axis, Unit};
+pub use layout::{Gap, JudgedAxis, Layout, PLANNED_PAGE_ROWS};
 pub use plot::{Tile, plot};
-pub use score::{Field, Gap, Layout, PLANNED_PAGE_ROWS, Scores, scores};
+pub use score::{Field, Scores, scores};

@@ -10,7 +10,6 @@ use crate::pruning::{Estimate, Extent, Position, Probes, Span, Statistics, UNFIL
 const MATCH_SAMPLE_ROWS: usize = 1024;
 
 /// The number of units in a partition, were they all of one size.
-#[derive(Clone, Copy)]
 pub struct Units {
     /// As it lies.
     pub actual: f64,
@@ -18,6 +17,24 @@ pub struct Units {
     pub planned: f64,
     /// After a rewrite.
     pub rewritten: f64,
+    /// On each axis alone. A page holds so many bytes, so a column that compresses well has few; a geometry has none.
+    pub of_axis: Vec<f64>,
+}
+
+impl Units {
+    /// Takes back the slabs that statistics could not show: axes with at most `n` units have `n` boxes between them.
+    pub fn limit(&self, mut slabs: Vec<f64>) -> Vec<f64> {
+        let mut coarsest_first = Vec::from_iter(0..slabs.len());
+        coarsest_first.sort_by(|&a, &b| self.of_axis[a].total_cmp(&self.of_axis[b]));
+        for (last, &axis) in coarsest_first.iter().enumerate() {
+            let (sharing, units) = (&coarsest_first[..=last], self.of_axis[axis].max(1.0));
+            let boxes: f64 = sharing.iter().map(|&axis| slabs[axis]).product();
+            if boxes > units {
+                sharing.iter().for_each(|&axis| slabs[axis] = slabs[axis].powf(units.ln() / boxes.ln()));
+            }
+        }
+        slabs
+    }
 }
 
 /// Shares of the rows that some filters read.
@@ -58,8 +75,8 @@ impl Shares {
 }
 
 impl Trial {
-    /// With about `count` probes.
-    pub fn new(estimate: &Estimate, workload: &Workload, units: Units, count: usize) -> Self {
+    /// With about `count` probes. `narrowest` has for each axis the share of the rows that one value holds.
+    pub fn new(estimate: &Estimate, workload: &Workload, units: &Units, narrowest: &[f32], count: usize) -> Self {
         let Estimate { statistics, ranks } = estimate;
         let probes = workload.probes(ranks, units.planned.ceil() as usize, count);
         let reads = statistics.reads(&probes);
@@ -72,14 +89,14 @@ impl Trial {
         let widths = |axis: usize| {
             // A probe lies round a stand-in row, which it would admit however narrow it were.
             let rows = ranks.rows() as f32;
-            let width = |ends| ((ranks.axes[axis].share_within(ends) * rows - 1.0) / (rows - 1.0)).max(0.0);
+            let width = |ends| ((ranks.axes[axis].share_within(ends) * rows - 1.0) / (rows - 1.0)).max(narrowest[axis]);
             RankedIntervals { firsts: vec![0.0; weights.len()], ends: intervals(axis).map(width).collect() }
         };
         let axes = (0..ranks.axes.len()).map(widths).collect();
         let matching = matching_shares(estimate, &probes);
         let total = statistics.rows.iter().sum::<u64>() as f64;
- let read = reads.by_probe.iter().map(|rows| rows / total).collect();
- Self { widths: RankedProbes { weights, axes, rows: 1.0 }, filtered, read, matching }
+        let read = reads.by_probe.iter().map(|rows| rows / total).collect();
+        Self { widths: RankedProbes { weights, axes, rows: 1.0 }, filtered, read, matching }
     }
 
     /// The slabs on each axis that suit these probes best.
@@ -89,11 +106,11 @@ impl Trial {
     }
 
     /// `balanced` and `rewritten` are the slabs that suit the whole workload best, for those numbers of units.
-    pub fn shares(&self, units: Units, balanced: &[f64], rewritten: &[f64]) -> Shares {
+    pub fn shares(&self, units: &Units, balanced: &[f64], rewritten: &[f64]) -> Shares {
         let (balanced, rewritten) = (self.forecast(balanced), self.forecast(rewritten));
         let expected = self.mean(|probe| self.read[probe]);
         // The layout at hand shows that its own share is possible.
-        let best = self.forecast(&self.best_slabs(units.actual)).min(expected).min(balanced);
+        let best = self.forecast(&units.limit(self.best_slabs(units.actual))).min(expected).min(balanced);
         Shares { expected, best, balanced, rewritten, matching: self.mean(|probe| self.matching[probe]) }
     }
 

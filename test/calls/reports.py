@@ -22,7 +22,8 @@ FOOTER = [
     no_records(
         "column_id INT8, row_group_num_rows INT8, num_values INT8, stats_null_count INT8, stats_nan_count INT8, "
         "column_index_offset INT8, max_is_exact BOOL, stats_min TEXT, stats_max TEXT, stats_min_value TEXT, "
-        "stats_max_value TEXT, type TEXT, geo_bbox STRUCT(xmin DOUBLE, xmax DOUBLE, ymin DOUBLE, ymax DOUBLE)"
+        "stats_max_value TEXT, stats_distinct_count INT8, "
+        "type TEXT, geo_bbox STRUCT(xmin DOUBLE, xmax DOUBLE, ymin DOUBLE, ymax DOUBLE)"
     ),
     no_records("name TEXT, num_children INT8, repetition_type TEXT, duckdb_type TEXT"),
     no_records("key BLOB, value BLOB"),

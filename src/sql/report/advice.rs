@@ -1,5 +1,8 @@
 //! The statement that would cluster what `lindel_score` judged.
 
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
 use super::call::Call;
 use super::columns::Selection;
 use crate::layout::DEFAULT_GROUP_ROWS;
@@ -8,9 +11,12 @@ use crate::pruning::Workload;
 use crate::report::PLANNED_PAGE_ROWS;
 use crate::sql::names::{quote_identifier, quote_literal};
 use crate::sql::statistics::Lookup;
+use crate::upkeep::record::Record;
 
 /// DuckDB writes no smaller row group.
 const FEWEST_GROUP_ROWS: u64 = 2048;
+/// `lindel_write` would round any larger size up to a multiple of this.
+const GROUP_ROWS_STEP: u64 = 4096;
 /// Files that cannot be rewritten where they are go into a new folder of this name.
 const NEW_FOLDER: &str = "clustered";
 
@@ -26,6 +32,7 @@ pub struct Rewrite<'a> {
 }
 
 impl<'a> Rewrite<'a> {
+    /// The rewrite that keeps the size of row groups that the files were given.
     pub fn new(call: &'a Call, selection: &'a Selection) -> Self {
         let columns = selection.columns.iter().filter(|(lookup, _)| lookup.partition_key().is_none());
         let columns: Vec<_> = columns.map(|(lookup, axes)| (lookup, selection.workload.axes[axes[0]].weight)).collect();
@@ -34,9 +41,8 @@ impl<'a> Rewrite<'a> {
         let groups = &call.dataset.groups;
         let keeps_groups = !call.origin.is_table && (!can_skip_pages || groups.iter().any(|group| group.id > 0));
         let largest = groups.iter().map(|group| group.rows).max().filter(|_| keeps_groups);
-        let group_rows = largest
-            .map(|rows| rows.max(1).next_multiple_of(FEWEST_GROUP_ROWS))
-            .filter(|&rows| rows < DEFAULT_GROUP_ROWS as u64);
+        let writable = |rows: u64| (rows - rows % GROUP_ROWS_STEP).max(FEWEST_GROUP_ROWS);
+        let group_rows = largest.map(writable).filter(|&rows| rows < DEFAULT_GROUP_ROWS as u64);
         Self { call, selection, columns, group_rows, can_skip_pages }
     }
 
@@ -49,7 +55,7 @@ impl<'a> Rewrite<'a> {
     /// `None` if no statement would cluster by these columns, or a collation would keep filters from skipping anyway.
     pub fn statement(&self) -> Option<String> {
         let Call { dataset, origin, .. } = self.call;
-        if self.columns.iter().any(|(lookup, _)| lookup.collation().is_some()) {
+        if self.columns.iter().any(|(lookup, _)| lookup.collation().is_some()) || self.would_change_nothing() {
             return None;
         }
         let size = self.group_rows.map_or(String::new(), |rows| format!(", row_group_size = {rows}"));
@@ -60,6 +66,7 @@ impl<'a> Rewrite<'a> {
         if let [file] = &dataset.files[..]
             && file.name == origin.names[0]
             && file.name.ends_with(".parquet")
+            && !is_remote(file.name)
             && dataset.partitions.keys.is_empty()
         {
             return Some(format!(
@@ -75,6 +82,23 @@ impl<'a> Rewrite<'a> {
         let keys = &dataset.partitions.keys;
         let partition_by = if keys.is_empty() { String::new() } else { format!(", partition_by = {}", list(keys)) };
         Some(format!("PRAGMA lindel_write({source}, '{NEW_FOLDER}'{}{partition_by}{size})", self.columns_argument()?))
+    }
+
+    /// Whether each partition was written in one batch for these very columns, so that a rewrite would only repeat that.
+    fn would_change_nothing(&self) -> bool {
+        let (dataset, workload) = (&self.call.dataset, &self.selection.workload);
+        let named = |workload: &Workload| {
+            let mut axes = workload.axes.clone();
+            axes.retain(|axis| axis.weight > 0.0);
+            axes.sort_by(|a, b| (&a.path, a.part).cmp(&(&b.path, b.part)));
+            axes
+        };
+        let mut batches = HashMap::new();
+        dataset.files.iter().zip(&dataset.partitions.of_file).all(|(file, partition)| {
+            let Some(Ok(record)) = file.record.map(|json| Record::parse(json.as_bytes())) else { return false };
+            let is_alike = named(&record.workload) == named(workload) && record.workload.patterns == workload.patterns;
+            is_alike && *batches.entry(partition).or_insert_with(|| record.batch.clone()) == record.batch
+        })
     }
 
     /// `None` for what `columns` cannot say: learnt filters, one axis of a geometry, or too many columns.
@@ -96,17 +120,27 @@ impl<'a> Rewrite<'a> {
         Some(format!(", columns = {{{}}}", weights.collect::<Vec<_>>().join(", ")))
     }
 
-    /// The innermost folder above all the files, if it holds no other Parquet file.
+    /// The innermost folder above all the files, if it can be rewritten in place to the same effect: it holds no other
+    /// Parquet file, and its folders are the partitions that were judged.
     fn whole_folder(&self) -> Option<String> {
         let dataset = &self.call.dataset;
         // The names are sorted, so what the first and the last share, all do.
         let (first, last) = (dataset.files.first()?.name, dataset.files.last()?.name);
         let mut folders = first.rmatch_indices(['/', '\\']).map(|(end, _)| &first[..=end]);
         let folder = folders.find(|folder| last.starts_with(folder))?;
+        let parents: HashSet<_> = dataset.files.iter().map(|file| Path::new(file.name).parent()).collect();
+        if is_remote(folder) || parents.len() != dataset.partitions.values.len() {
+            return None;
+        }
         let listed = dataset.factory.glob(&format!("{folder}**/*.parquet")).ok()?;
         // The closing slash tells the folder from a table of the same name.
         listed.iter().eq(dataset.files.iter().map(|file| file.name)).then(|| folder.to_owned())
     }
+}
+
+/// An object store cannot rename, and so cannot be rewritten in place.
+fn is_remote(path: &str) -> bool {
+    path.contains("://")
 }
 
 /// A path as a user would name it, with quotes only where a step could be mistaken.

@@ -11,7 +11,8 @@ const READER_OPTIONS: [&str; 2] = ["hive_partitioning", "union_by_name"];
 /// The scalar function's arguments before the report's own: two digests and the origin.
 const SHARED_ARGUMENTS: usize = 3;
 /// The name of the only column that a bare name in an argument could refer to; see call.sql.
-const BARE_NAME_CURE: &str = "lindel: put names and filters in quotes, as in ['x', 'y'] or 'x > 5', and name an argument with :=";
+const BARE_NAME_CURE: &str =
+    "lindel: put names and filters in quotes, as in ['x', 'y'] or 'x > 5', and name an argument with :=";
 
 /// The names and types of a result's columns.
 pub type Columns = &'static [(&'static str, TypeId)];
@@ -107,7 +108,13 @@ impl Report {
 
         let arguments = parameters.iter().map(|name| quote_identifier(name)).collect::<Vec<_>>().join(", ");
         let cure = quote_identifier(BARE_NAME_CURE);
-        let body = format!(include_str!("call.sql"), name = name, cure = cure, arguments = arguments, reads_pages = reads_pages);
+        let body = format!(
+            include_str!("call.sql"),
+            name = name,
+            cure = cure,
+            arguments = arguments,
+            reads_pages = reads_pages
+        );
         let signature = Signature::new(*name, self.description, self.example).untyped(&["path"]);
         registry.table_macro(parameters.into_iter().fold(signature, Signature::nullable), &body)
     }
@@ -129,8 +136,7 @@ impl Report {
         let (arguments, options) = all[SHARED_ARGUMENTS..].split_at(self.parameters.len());
         for row in 0..batch.len() {
             let [footers, pages, origin] = [0, 1, 2].map(|index| all[index].bytes(row).unwrap_or_default());
-            let is_off =
-                |option: &Column| Ok::<_, Error>(!option.is_null(row) && !option.value(row)?.boolean()?);
+            let is_off = |option: &Column| Ok::<_, Error>(!option.is_null(row) && !option.value(row)?.boolean()?);
             let mut dataset = Dataset::new(batch.factory(), footers, pages)?;
             let origin: Origin = serde_json::from_slice(origin)?;
             dataset.settings = ScanSettings::of_session(batch.factory())?;

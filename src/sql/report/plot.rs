@@ -39,7 +39,8 @@ fn run(call: &Call, rows: Rows) -> Result<()> {
     let drawn = [axes.push(x.0, x.1, &x.0.common)?, axes.push(y.0, y.1, &y.0.common)?];
     let total = axes.groups.rows.iter().sum::<u64>().max(1);
     let scanner = axes.into_scanner();
-    let read = scans.map(|scans| scanner.slices_read(&scans, &mut Interrupts::new(call.dataset.factory))).transpose()?;
+    let read =
+        scans.map(|scans| scanner.slices_read(&scans, &mut Interrupts::new(call.dataset.factory))).transpose()?;
     let tile = |(slice, &group): (usize, &usize)| Tile {
         group,
         extents: drawn.map(|axis| &scanner.slices.statistics.spans[axis][slice].extent),

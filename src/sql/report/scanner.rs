@@ -36,6 +36,13 @@ impl Axes {
         Ok(self.pages.len() - 1)
     }
 
+    /// For each row group, the pages that a scan can skip on one axis; 1 if there are none.
+    pub fn page_counts(&self, axis: usize) -> Vec<usize> {
+        let mut counts = vec![1; self.groups.rows.len()];
+        self.pages[axis].chunk_by(|a, b| a.group == b.group).for_each(|pages| counts[pages[0].group] = pages.len());
+        counts
+    }
+
     /// Cuts the row groups at the edges of their pages.
     pub fn into_scanner(self) -> Scanner {
         let slices = Slices::new(&self.groups, &self.pages);
@@ -75,7 +82,8 @@ impl Scanner {
             let extents = sample.map(|&slice| &statistics.spans[axis][slice].extent);
             let mut bounds: Vec<&Ordinal> = extents.flat_map(|extent| extent.pieces()).flatten().collect();
             bounds.sort_unstable();
-            let quantile = |_, share: f64| Some(bounds[(bounds.len().checked_sub(1)? as f64 * share) as usize].as_stored());
+            let quantile =
+                |_, share: f64| Some(bounds[(bounds.len().checked_sub(1)? as f64 * share) as usize].as_stored());
             let alone = Scan { filter: Filter { terms: Vec::new() }, placeholders: vec![(axis, placeholder)] };
             let typical = alone.with_typical_values(quantile);
             read.retain(|&slice| statistics.is_read(slice, &typical));

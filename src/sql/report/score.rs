@@ -1,5 +1,7 @@
 //! `lindel_score`: what a workload reads, a verdict, and the statement that would improve on it.
 
+use std::collections::HashSet;
+
 use indexmap::IndexSet;
 
 use super::advice::Rewrite;
@@ -9,8 +11,8 @@ use super::scanner::Axes;
 use crate::bail;
 use crate::host::Result;
 use crate::host::TypeId::{BigInt, Double, Varchar};
-use crate::pruning::{Extent, MAX_AXES, Ordinal, Span};
-use crate::report::{Field, Gap, Layout, Scores, scores};
+use crate::pruning::{Extent, Kind, MAX_AXES, Ordinal, Span};
+use crate::report::{Field, Gap, JudgedAxis, Layout, Scores, scores};
 use crate::sql::statistics::{Dataset, Lookup};
 
 pub static REPORT: Report = Report {
@@ -41,20 +43,23 @@ fn run(call: &Call, rows: Rows) -> Result<()> {
     if selection.workload.axes.len() > MAX_AXES {
         bail!("there are {} axes; name at most {MAX_AXES}, counting a geometry as two", selection.workload.axes.len());
     }
-    let (mut axes, mut types, mut axis_names, mut gaps) = (Axes::new(dataset), Vec::new(), Vec::new(), Vec::new());
+    let (mut axes, mut types, mut judged) = (Axes::new(dataset), Vec::new(), Vec::new());
     for (lookup, own) in selection.axes() {
         let axis = axes.push(lookup, own, &lookup.common)?;
         types.push(lookup.axis_type()?);
-        axis_names.push(lookup.axis_name(own));
-        gaps.push(gap(call, lookup, &axes.groups.spans[axis]));
+        judged.push(JudgedAxis {
+            name: lookup.axis_name(own),
+            gap: gap(call, lookup, &axes.groups.spans[axis]),
+            page_counts: axes.page_counts(axis),
+            distinct_counts: lookup.chunks(own)?.iter().map(|(chunk, _)| chunk.distinct).collect(),
+        });
     }
     let rewrite = Rewrite::new(call, &selection);
     let layout = Layout {
         workload: &selection.workload,
         slices: axes.into_scanner().slices,
         types,
-        axis_names,
-        gaps,
+        axes: judged,
         group_rows: dataset.group_rows(),
         partitions: dataset.groups.iter().map(|group| dataset.partitions.of_file[group.file]).collect(),
         rewritten_unit_rows: rewrite.unit_rows(),
@@ -66,8 +71,8 @@ fn run(call: &Call, rows: Rows) -> Result<()> {
     let fields = selection.columns.iter().map(field).collect::<Result<Vec<_>>>()?;
     let Scores { rows: scores, is_worth_rewriting } = scores(&layout, &fields);
     // No order of a table's rows would bring back its statistics.
- let is_curable = !call.origin.is_table || layout.gaps.iter().all(Option::is_none);
- let advice = (is_worth_rewriting && is_curable).then(|| rewrite.statement()).flatten();
+    let is_curable = !call.origin.is_table || layout.axes.iter().all(|axis| axis.gap.is_none());
+    let advice = (is_worth_rewriting && is_curable).then(|| rewrite.statement()).flatten();
     rows.write(scores.len(), |row| {
         let score = &scores[row];
         [
@@ -97,17 +102,26 @@ fn gap(Call { dataset, origin, .. }: &Call, lookup: &Lookup, spans: &[Span<Ordin
     let unknown = || dataset.groups.iter().zip(spans).filter(|(_, span)| span.extent == Extent::Unknown);
     let rows = unknown().map(|(group, _)| group.rows).reduce(|sum, rows| sum + rows)?;
     let (name, groups) = (lookup.name(), format!("{} of {} row groups", unknown().count(), spans.len()));
+    let has_some = spans.iter().any(|span| span.extent.pieces().next().is_some());
+    let is_float = lookup.axis_type().is_ok_and(|axis| axis.kind == Kind::Float) && !lookup.is_geometry();
+    let mut partitions = HashSet::new();
+    let is_once_a_partition = unknown().all(|(group, _)| partitions.insert(dataset.partitions.of_file[group.file]));
+    let is_inevitable = is_float && has_some && is_once_a_partition && !origin.is_table;
     let verdict = match lookup.collation() {
+        _ if is_inevitable => {
+            format!("good: but {name} has no statistics in {groups}; a NaN in a group has that effect")
+        }
         Some(collation) => {
             format!("no statistics: {name} is compared under the collation {collation}, which cannot use them")
         }
-        None if origin.is_table => format!("no statistics: {name} has none in {groups}; unless it is generated, COMMIT and CHECKPOINT renew them"),
+        None if origin.is_table => format!(
+            "no statistics: {name} has none in {groups}; unless it is generated, COMMIT and CHECKPOINT renew them"
+        ),
         None if lookup.is_geometry() => {
-            let has_some = spans.iter().any(|span| span.extent.pieces().next().is_some());
             let exception = if has_some { ", unless those hold NaN or only empty geometries" } else { "" };
             format!("no box statistics: {name} has none in {groups}; add GEOPARQUET_VERSION 'V2' to COPY{exception}")
         }
         None => format!("no statistics: {name} has none in {groups}, and every filter reads those"),
     };
-    Some(Gap { share: rows as f64 / dataset.group_rows().iter().sum::<u64>().max(1) as f64, verdict })
+    Some(Gap { share: rows as f64 / dataset.group_rows().iter().sum::<u64>().max(1) as f64, verdict, is_inevitable })
 }

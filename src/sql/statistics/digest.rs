@@ -35,6 +35,8 @@ pub struct Chunk<'a> {
     pub has_nan: Option<bool>,
     /// Otherwise the writer may have cut a long string short.
     pub max_is_exact: bool,
+    /// The number of distinct values, which DuckDB writes where it uses a dictionary.
+    pub distinct: Option<u64>,
 }
 
 /// Some pages of one leaf of one file.
@@ -57,8 +59,15 @@ pub struct IndexEntry<'a> {
 }
 
 impl Chunk<'_> {
-    pub const UNKNOWN: Self =
-        Self { min: None, max: None, is_all_null: false, may_have_nulls: true, has_nan: Some(false), max_is_exact: true };
+    pub const UNKNOWN: Self = Self {
+        min: None,
+        max: None,
+        is_all_null: false,
+        may_have_nulls: true,
+        has_nan: Some(false),
+        max_is_exact: true,
+        distinct: None,
+    };
     pub const ALL_NULL: Self = Self { is_all_null: true, ..Self::UNKNOWN };
 
     /// Whether it says where its values lie.

@@ -90,6 +90,7 @@ fn digest_chunks(chunks: &Records, leaves: &mut [[Vec<u8>; 3]]) -> Result<Vec<u6
     let (leaf_ids, rows) = (chunks.integers("column_id")?, chunks.integers("row_group_num_rows")?);
     let (values, nulls) = (chunks.integers("num_values")?, chunks.integers("stats_null_count")?);
     let (nans, max_is_exact) = (chunks.integers("stats_nan_count")?, chunks.flags("max_is_exact")?);
+    let distinct = chunks.integers("stats_distinct_count")?;
     let (mins, older_mins) = (chunks.texts("stats_min_value")?, chunks.texts("stats_min")?);
     let (maxes, older_maxes) = (chunks.texts("stats_max_value")?, chunks.texts("stats_max")?);
     let (physical_types, box_sides) = (chunks.texts("type")?, box_sides(chunks)?);
@@ -110,6 +111,7 @@ fn digest_chunks(chunks: &Records, leaves: &mut [[Vec<u8>; 3]]) -> Result<Vec<u6
             may_have_nulls: nulls.get(record) != Some(0),
             has_nan: nans.get(record).map(|count| count != 0),
             max_is_exact: max_is_exact.is_true(record),
+            distinct: Some(distinct.count(record)).filter(|&count| count > 0),
         };
         append(&mut runs[Stored::Values as usize], &chunk)?;
         if text(&physical_types, record) == "BYTE_ARRAY" {
@@ -118,7 +120,10 @@ fn digest_chunks(chunks: &Records, leaves: &mut [[Vec<u8>; 3]]) -> Result<Vec<u6
                 let [min, max] = [&min, &max].map(|end| end.as_deref().map(str::as_bytes));
                 // Some writers count no NULLs in a geometry. That says nothing against the layout.
                 let may_have_nulls = nulls.count(record) > 0;
-                append(&mut runs[stored as usize], &Chunk { min, max, may_have_nulls, has_nan: Some(false), ..chunk })?;
+                append(
+                    &mut runs[stored as usize],
+                    &Chunk { min, max, may_have_nulls, has_nan: Some(false), distinct: None, ..chunk },
+                )?;
             }
         }
     }

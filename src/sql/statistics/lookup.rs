@@ -178,7 +178,8 @@ impl<'a> Lookup<'a> {
                 let (entries, groups) = (self.dataset.index_entries(file, leaf)?, file.chunks(leaf, Stored::Values)?);
                 for mut entry in entries.into_iter().filter(|entry| groups[entry.group].is_known()) {
                     // Any page may hold the NaN of its group.
-                    entry.chunk.max = if self.may_hold_nan(&groups[entry.group]) { Some(b"nan") } else { entry.chunk.max };
+                    entry.chunk.max =
+                        if self.may_hold_nan(&groups[entry.group]) { Some(b"nan") } else { entry.chunk.max };
                     starts.push((first_group + entry.group, entry.first_row));
                     chunks.push((entry.chunk, sql_type));
                 }
@@ -225,8 +226,11 @@ impl<'a> Lookup<'a> {
                 return Ok(Some(format!("DuckDB skips by the covering of {name} only if a filter names its fields")));
             }
             // Only a missing count of NULLs makes the two differ.
-            if boxes.iter().zip(values).any(|(own, value)| own.is_known() && own.may_have_nulls != value.may_have_nulls) {
-                return Ok(Some(format!("DuckDB ignores the box statistics of {name}, which come without a count of NULLs")));
+            if boxes.iter().zip(values).any(|(own, value)| own.is_known() && own.may_have_nulls != value.may_have_nulls)
+            {
+                return Ok(Some(format!(
+                    "DuckDB ignores the box statistics of {name}, which come without a count of NULLs"
+                )));
             }
         }
         Ok(None)

@@ -50,6 +50,7 @@ impl Aggregate for Pages {
                     may_have_nulls: nulls.get(row) != Some(0),
                     has_nan: Some(false),
                     max_is_exact: false,
+                    distinct: None,
                 };
                 append(&mut entries, &IndexEntry { group: groups.count(row) as usize, first_row, chunk })?;
             }

@@ -48,7 +48,7 @@ pub fn plan(bind: &Bind) -> Result<Plan> {
     let (schema, segment_type) = (Schema { elements, coverings: Vec::new() }, RecordType::of_list(&bind.types[3])?);
     Ok(Plan::new(bind.factory.plain(TypeId::Blob)?, move |batch, mut output| {
         let (names, lists) = (batch.nullable_arg(1)?, batch.nullable_arg(3)?);
- let counts = Numbers::<i64>::new(batch.nullable_arg(2)?)?;
+        let counts = Numbers::<i64>::new(batch.nullable_arg(2)?)?;
         for row in 0..batch.len() {
             let (mut group_rows, segments) = match segment_type.read(&lists, row)? {
                 Some(records) => gather(&records, &leaves)?,
@@ -165,10 +165,11 @@ fn digest_leaf(factory: Factory, leaf: &Leaf, groups: &[Segments]) -> Result<[Ve
                 min,
                 max,
                 // A generated column has no segments at all.
- is_all_null: segments.has_nulls && !segments.has_values && !segments.has_updates,
+                is_all_null: segments.has_nulls && !segments.has_values && !segments.has_updates,
                 may_have_nulls: segments.has_nulls || segments.has_updates || !segments.has_values,
                 has_nan: Some(false),
                 max_is_exact: !segments.has_long_strings,
+                distinct: None,
             };
             append(&mut runs[stored as usize], &chunk)?;
         }
