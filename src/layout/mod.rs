@@ -30,7 +30,7 @@ mod tree;
 
 pub use assign::Layout;
 pub use chunks::{Collector, SortedStream, fits_in_memory};
-pub use forecast::{RankedIntervals, RankedProbes};
+pub use forecast::{RankedIntervals, RankedProbes, Side};
 pub use levels::{DEFAULT_GROUP_ROWS, Levels};
 pub use planner::Planner;
 pub use points::{Points, stride};

@@ -6,6 +6,7 @@ mod hex;
 mod keys;
 mod layout;
 mod names;
+mod optimize;
 mod ranges;
 mod report;
 mod statistics;
@@ -24,6 +25,7 @@ pub fn register(registry: &Registry) -> Result<()> {
     layout::register(registry)?;
     write::register(registry)?;
     geometry::register(registry)?;
+    optimize::register(registry)?;
     statistics::register(registry)?;
     report::register(registry)
 }

@@ -1,7 +1,7 @@
 //! A folder of Parquet files: which files it holds, and whether it is ours to change.
 
-use std::fs::{self, Metadata};
-use std::io::ErrorKind;
+use std::fs::{self, DirEntry, Metadata};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
@@ -82,6 +82,18 @@ impl Folder {
         }
     }
 
+    /// The folders above, as far as the user may look, each with the steps from there to here.
+    pub(super) fn ancestors(&self, files: &dyn FileSystem) -> Vec<(Self, PathBuf)> {
+        let real = self.0.canonicalize().unwrap_or_else(|_| self.0.clone());
+        let with_steps = |above: &Path| Some((Self::new(files, above).ok()?, real.strip_prefix(above).ok()?.into()));
+        real.ancestors().skip(1).map_while(with_steps).collect()
+    }
+
+    /// The folders in this one, but for hidden ones and links.
+    pub(super) fn subfolders(&self) -> Result<Vec<Self>> {
+        Ok(folder_names(&self.0)?.iter().filter(|name| !is_hidden(name)).map(|name| Self(self.0.join(name))).collect())
+    }
+
     /// Whether the folder has no entry but hidden ones.
     pub fn is_empty(&self) -> Result<bool> {
         Ok(entries(&self.0)?.iter().all(|(name, _)| name.starts_with('.')))
@@ -90,10 +102,9 @@ impl Folder {
     /// The Parquet files at any depth, by name. Links are passed over, and so is what readers take for hidden. It fails
     /// if a table format owns any of the files.
     pub fn list(&self, files: &dyn FileSystem) -> Result<Vec<DataFile>> {
-        // The folder may be one partition of a table. What the user may not look at cannot count.
-        let real = self.0.canonicalize().unwrap_or_else(|_| self.0.clone());
-        for above in real.ancestors().skip(1).take_while(|above| files.check_access(&above.join(".lindel")).is_ok()) {
-            refuse_table_format(above, |name| above.join(name).exists())?;
+        // The folder may be one partition of a table.
+        for (Self(above), _) in self.ancestors(files) {
+            refuse_table_format(&above, |name| above.join(name).exists())?;
         }
         let (mut listed, mut prefixes) = (Vec::new(), vec![String::new()]);
         while let Some(prefix) = prefixes.pop() {
@@ -132,19 +143,25 @@ fn refuse_table_format(folder: &Path, has_entry: impl Fn(&str) -> bool) -> Resul
     }
 }
 
-/// The names in a folder that SQL can spell, with what each is. A missing folder has none.
-pub(super) fn entries(folder: &Path) -> Result<Vec<(String, Metadata)>> {
+/// The entries whose names SQL can spell. A missing folder has none.
+fn named_entries(folder: &Path) -> Result<Vec<(String, DirEntry)>> {
     let listing = match fs::read_dir(folder) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-        listing => listing.to("list", folder)?,
+        listing => listing.and_then(Iterator::collect::<io::Result<Vec<_>>>).to("list", folder)?,
     };
-    let mut entries = Vec::new();
-    for entry in listing {
-        let entry = entry.to("list", folder)?;
-        // An entry may go while we list.
-        entries.extend(entry.file_name().into_string().ok().zip(entry.metadata().ok()));
-    }
-    Ok(entries)
+    Ok(listing.into_iter().filter_map(|entry| Some((entry.file_name().into_string().ok()?, entry))).collect())
+}
+
+/// The names in a folder, with what each is. An entry that goes while we list is left out.
+fn entries(folder: &Path) -> Result<Vec<(String, Metadata)>> {
+    Ok(named_entries(folder)?.into_iter().filter_map(|(name, entry)| Some((name, entry.metadata().ok()?))).collect())
+}
+
+/// The names of the folders in a folder. This looks at no file, and follows no link.
+pub(super) fn folder_names(folder: &Path) -> Result<Vec<String>> {
+    let folders =
+        named_entries(folder)?.into_iter().filter(|(_, entry)| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+    Ok(folders.map(|(name, _)| name).collect())
 }
 
 /// Makes the folder's entries last through a loss of power. Windows has no such call, and needs none.

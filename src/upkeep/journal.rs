@@ -113,6 +113,12 @@ impl Swap<'_> {
         }
     }
 
+    /// Whether there is a journal, and it names a file below these steps from the folder.
+    pub fn reaches_into(&self, steps: &Path) -> bool {
+        let Ok(Some(Journal { added, removed, .. })) = self.read() else { return false };
+        added.iter().chain(&removed).any(|path| Path::new(path).starts_with(steps))
+    }
+
     fn restore_old_files(&self, journal: &Journal) -> Result<()> {
         for (index, path) in journal.removed.iter().enumerate() {
             let is_aside = self.aside(index).symlink_metadata().is_ok_and(|metadata| metadata.is_file());

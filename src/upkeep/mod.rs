@@ -4,6 +4,7 @@
 //! hidden staging folder, finishes their footers, and only then swaps them in, under a journal. A run that is killed
 //! leaves its staging folder behind, and the next one undoes what that journal names.
 
+pub mod choice;
 mod folder;
 mod journal;
 pub mod record;
@@ -14,8 +15,8 @@ use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 
 pub use folder::{DataFile, Folder, Stamp};
-pub use run::{Batch, Goal, NewFile, Outcome, Run};
-pub use staging::{RunId, recover};
+pub use run::{Batch, Goal, NewFile, Run};
+pub use staging::{RunId, recover, recover_tree};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -32,6 +33,8 @@ pub enum Error {
     Changed(PathBuf),
     #[error("another run has been swapping the files of \"{}\" for too long; try again when it has ended", .0.display())]
     Busy(PathBuf),
+    #[error("a run on \"{}\" is swapping files here, or was killed doing so; run lindel_optimize on that folder first", .0.display())]
+    SwapAbove(PathBuf),
     #[error("the journal in \"{}\" {problem}; check the files beside and in that folder, and then remove it", staging.display())]
     Journal { staging: PathBuf, problem: String },
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::pruning::{MAX_AXES, Workload};
 
@@ -30,9 +30,9 @@ pub struct Record {
     /// Files of one folder with the same batch were clustered together.
     #[serde(default)]
     pub batch: String,
-    /// A digest of the names in the file's folder when upkeep last found nothing more to gain there.
+    /// If upkeep wrote the file and found nothing more to gain in its folder, a digest of the files that it left there.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub settled: Option<String>,
+    pub settled: Option<u32>,
 }
 
 /// What the user chose besides the columns. Later batches are written alike.
@@ -83,10 +83,9 @@ impl Record {
     }
 }
 
-/// For [`Record::settled`]: a digest of the names of a folder's files, in any order and under any path.
-pub fn settled_digest(paths: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let digest = |path: &str| xxh3_64(path.rsplit(['/', '\\']).next().unwrap_or(path).as_bytes());
-    format!("{:016x}", paths.into_iter().fold(0u64, |sum, path| sum.wrapping_add(digest(path.as_ref()))))
+/// A digest of a file's name and size, under any path. [`Record::settled`] is the wrapping sum of such.
+pub fn file_digest(path: &str, bytes: u64) -> u32 {
+    xxh3_64_with_seed(path.rsplit(['/', '\\']).next().unwrap_or(path).as_bytes(), bytes) as u32
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::folder::sync_entries;
-use super::staging::Staging;
+use super::staging::{Staging, recover_other_levels};
 use super::{Context, DataFile, Error, FileSystem, Folder, Result, RunId, Stamp};
 use crate::footer::geo::{self, Geo};
 use crate::footer::{Footer, Joiner, Keys};
@@ -165,6 +165,11 @@ impl Run {
     pub fn swap(mut self, files: &dyn FileSystem) -> Result<Outcome> {
         while self.finish_next()? {}
         let (folder, swap) = (&self.staging.folder, self.staging.take_turn(files)?);
+        if !matches!(self.goal, Goal::File { .. })
+            && self.batches.iter().any(|batch| self.first_replaced(batch).is_some())
+        {
+            recover_other_levels(files, folder)?;
+        }
         let batches: Vec<usize> = (0..self.batches.len()).filter(|&batch| self.is_current(batch)).collect();
         let paths = Self::paths(&self.staging.run, &self.batches).into_iter().flatten();
         let (new, added): (Vec<&Finished>, Vec<_>) = (self.finished.iter().zip(paths))

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
-use super::folder::entries;
+use super::folder::folder_names;
 use super::journal::{self, Swap};
 use super::{Context, Error, FileSystem, Folder, Result};
 
@@ -126,12 +126,40 @@ pub fn recover(files: &dyn FileSystem, folder: &Folder) -> Result<()> {
     patiently(folder, || Ok(clear_dead_runs(files, folder, None)?.then_some(())))
 }
 
+/// [`recover`] for a folder and all below it. A partition may have had runs of its own.
+pub fn recover_tree(files: &dyn FileSystem, folder: &Folder) -> Result<()> {
+    recover(files, folder)?;
+    recover_other_levels(files, folder)
+}
+
+/// A swap on a folder above or below shows some of our rows twice until it ends. We may undo only those below.
+pub(super) fn recover_other_levels(files: &dyn FileSystem, folder: &Folder) -> Result<()> {
+    for (above, steps) in folder.ancestors(files) {
+        // What cannot be listed or read is someone else's, and so was not written by a run on our files.
+        for run in runs_in(&above).unwrap_or_default() {
+            if (Swap { files, folder: &above, run: &run }).reaches_into(&steps) {
+                return Err(Error::SwapAbove(above.path().into()));
+            }
+        }
+    }
+    let mut pending = folder.subfolders()?;
+    while let Some(below) = pending.pop() {
+        recover(files, &below)?;
+        pending.extend(below.subfolders()?);
+    }
+    Ok(())
+}
+
+/// The runs that have a staging folder here.
+fn runs_in(folder: &Folder) -> Result<Vec<RunId>> {
+    let run = |name: String| RunId::try_from(name.strip_prefix(PREFIX)?.to_owned()).ok();
+    Ok(folder_names(folder.path())?.into_iter().filter_map(run).collect())
+}
+
 /// Whether no live run but our own is swapping.
 fn clear_dead_runs(files: &dyn FileSystem, folder: &Folder, own: Option<&RunId>) -> Result<bool> {
     let mut is_quiet = true;
-    for (name, metadata) in entries(folder.path())? {
-        let run = name.strip_prefix(PREFIX).and_then(|digits| RunId::try_from(digits.to_owned()).ok());
-        let Some(run) = run.filter(|run| metadata.is_dir() && Some(run) != own) else { continue };
+    for run in runs_in(folder)?.into_iter().filter(|run| Some(run) != own) {
         let staging = run.staging(folder);
         match try_lock(&staging)? {
             // With the lock taken, others see a live run that swaps, and wait for us.

@@ -68,13 +68,13 @@ fn refuse_what_has_no_statistics(bind: &Bind, names: &[String]) -> Result<()> {
 }
 
 /// Such a name needs no look at the file system, which is slow on an object store.
-fn is_plainly_a_path(name: &str) -> bool {
+pub fn is_plainly_a_path(name: &str) -> bool {
     let is_quoted = name.starts_with('"') || name.contains(".\"");
     !is_quoted && (name.contains(['/', '\\']) || name.to_lowercase().ends_with(".parquet"))
 }
 
 /// A WHERE clause. Only the running query can tell whether a table has the name of a folder.
-fn refusal_if_also_a_table(caller: &str, name: &str) -> String {
+pub fn refusal_if_also_a_table(caller: &str, name: &str) -> String {
     let message = format!(
         "{caller}: \"{name}\" is both a table and a folder; write '{name}/' for the folder, or 'main.{name}' for the table"
     );

@@ -31,6 +31,8 @@ pub struct Job {
     pub ticket: Ticket,
     /// To stand after FROM.
     pub source: String,
+    /// The source's columns that are clustered by but not written.
+    pub implied: Vec<String>,
     /// Those parts of the source whose types may be wider in the whole.
     pub parts: Vec<Part>,
     pub request: Request,
@@ -62,8 +64,8 @@ pub struct Part {
 pub struct Merge {
     pub replaces: Vec<DataFile>,
     pub keys: Vec<(Vec<u8>, Vec<u8>)>,
-    /// The paths of the partition's files that no merge replaces; `None` if more is left to do there.
-    pub kept: Option<Vec<String>>,
+    /// For the record of the new files.
+    pub settled: Option<u32>,
     /// By how much it lowers the expected share of the folder's rows that a query reads.
     pub gain: f64,
 }

@@ -14,11 +14,11 @@ mod prepare;
 mod statements;
 mod steps;
 
-pub use files::{local_folder, newest_record, read_footer, read_parquet};
+pub use files::{local_folder, newest_record, only_match, read_footer, read_parquet};
 pub use job::{Job, Merge, Part, Ticket, carried_keys, combined_geo};
 pub use json::{constant_texts, decode};
 pub use options::{Options, bytes_argument, flag_argument, written_group_rows};
-pub use statements::{Statements, swap_statement};
+pub use statements::{ROW, Statements, swap_statement};
 
 use crate::host::{Registry, Result, Signature};
 

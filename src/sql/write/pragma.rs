@@ -13,7 +13,7 @@ use crate::host::{Bind, Factory, Registry, Result, Signature, TypeId};
 use crate::sql::layout::request::Request;
 use crate::sql::layout::source::{Source, name_list};
 use crate::sql::names::quote_literal;
-use crate::upkeep::{DataFile, Folder, Goal, Stamp, recover};
+use crate::upkeep::{DataFile, Folder, Goal, Stamp, recover, recover_tree};
 
 const NAME: &str = "lindel_write";
 pub const EXAMPLE: &str =
@@ -99,6 +99,7 @@ fn expand(bind: &Bind) -> Result<Vec<String>> {
     let job = Job {
         ticket: Ticket::new(NAME, target.folder.clone()),
         source,
+        implied: Vec::new(),
         parts,
         request,
         settings: options.settings.clone(),
@@ -138,7 +139,7 @@ impl Target {
             None => (".", Some(shown.clone())),
         };
         let folder = local_folder(factory, above, REMOTE_CURE)?;
-        recover(&factory, &folder)?;
+        if is_file { recover(&factory, &folder) } else { recover_tree(&factory, &folder) }?;
         let mut files = match &file_name {
             Some(name) if folder.path().join(name).is_dir() => {
                 bail!("\"{shown}\" is a folder; end its name with a slash")

@@ -21,6 +21,7 @@ fn prepare(bind: &Bind, mut job: Job) -> Result<Plan> {
     job.request.check(bind.factory, &bind.types[1])?;
     let mut columns = bind.types[1].fields()?;
     job.partition_by = take_partition_columns(&mut columns, &job.partition_by)?;
+    columns.retain(|(name, _)| !job.implied.contains(name));
     let mut edits = Edits::default();
     columns.iter().try_for_each(|(name, logical_type)| guard_values(&job, name, logical_type, &mut edits))?;
     job.geo = declare(&columns, job.geo.take(), &mut edits)?;
@@ -38,7 +39,8 @@ fn prepare(bind: &Bind, mut job: Job) -> Result<Plan> {
         steps.groups_per_file = "1".into();
     }
     let (source, sort_key) = (&job.source, steps.sort_key(&format!("SELECT {LAYOUT}")));
-    let sample = format!("SELECT {} FROM {source}", select_list(&edits, &partition_by));
+    let implied: Vec<String> = job.implied.iter().map(|name| quote_identifier(name)).collect();
+    let sample = format!("SELECT {} FROM {source}", select_list(&edits, &[&partition_by[..], &implied].concat()));
     let rows = if partition_by.is_empty() {
         format!("SELECT {} FROM (FROM {source} ORDER BY {sort_key} ASC)", select_list(&edits, &[]))
     } else {
@@ -47,7 +49,7 @@ fn prepare(bind: &Bind, mut job: Job) -> Result<Plan> {
         format!(
             "SELECT {}, {key}, __lindel_file(list_extract((SELECT {LAYOUT}), 1), {key}) AS {group} \
              FROM (SELECT *, {sort_key} AS {key} FROM {source})",
-            select_list(&edits, std::slice::from_ref(&key))
+            select_list(&edits, &[&implied[..], std::slice::from_ref(&key)].concat())
         )
     };
     let pieces_by = serde_json::to_string(&[&job.partition_by[..], &[job.ticket.column("group")]].concat())?;

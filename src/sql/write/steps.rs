@@ -13,7 +13,7 @@ use serde::Deserialize;
 use super::{Job, Merge, Ticket, decode, internal};
 use crate::bail;
 use crate::host::{Batch as Arguments, Bind, Error, Factory, Plan, Registry, Result, TypeId};
-use crate::upkeep::record::{self, Record, settled_digest};
+use crate::upkeep::record::{self, Record};
 use crate::upkeep::{Batch, Goal, NewFile, Run, RunId};
 
 /// The step `finish` works this long before it lets DuckDB look for an interrupt.
@@ -183,15 +183,10 @@ fn sort_pieces(written: Written) -> Result<(Goal, Vec<Batch>, Vec<Merge>)> {
     };
 
     let merges = job.merges.unwrap_or_default();
-    let mut new_paths: HashMap<String, Vec<String>> = HashMap::new();
-    for (batch, paths) in batches.iter().zip(Run::paths(&job.ticket.id, &batches)) {
-        new_paths.entry(batch.partition.clone()).or_default().extend(paths);
-    }
     let mut record = Record::new(serde_json::from_str(&written.workload)?, job.settings, String::new());
     for (index, batch) in batches.iter_mut().enumerate() {
         record.batch = format!("{}-{index}", job.ticket.id);
-        let kept = merges.get(index).and_then(|merge| merge.kept.as_ref());
-        record.settled = kept.map(|kept| settled_digest(kept.iter().chain(&new_paths[&batch.partition])));
+        record.settled = merges.get(index).and_then(|merge| merge.settled);
         batch.keys.insert(record::KEY.into(), record.to_json().into());
     }
     Ok((job.goal, batches, merges))
