@@ -33,6 +33,12 @@ impl Quad {
         [[first, first + (half - 1)], [first + half, first + half + (half - 1)]]
     }
 
+    /// How many quarters the curve visits before this one.
+    #[inline(always)]
+    pub fn digit(&self, curve: Curve, which: usize) -> usize {
+        (0..4).map(|digit| digit * usize::from(self.quarter(curve, digit).1 == which)).sum()
+    }
+
     /// The quarter that the curve visits after `digit` others, and which one that is.
     #[inline(always)]
     pub fn quarter(&self, curve: Curve, digit: usize) -> (Self, usize) {

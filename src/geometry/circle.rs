@@ -121,13 +121,15 @@ impl Area for Circle {
     fn start(&mut self, _: [f64; 2]) {}
 
     #[inline(always)]
-    fn relate(&mut self, (): (), &[lats, lons]: &Quarters) -> [Relation<()>; 4] {
+    fn relate(&mut self, (): (), &[lats, lons]: &Quarters) -> Relation<()> {
         let (widths, offsets) = (self.widths(lats), self.offsets(lons));
-        from_fn(|quarter| match (widths[quarter / 2], offsets[quarter % 2]) {
-            ([narrowest, _], [_, farthest]) if farthest <= narrowest => Relation::Inside,
-            ([_, widest], [nearest, _]) if nearest <= widest => Relation::Partly(()),
-            _ => Relation::Outside,
-        })
+        let (mut met, mut inside) = (0, 0);
+        for quarter in 0..4 {
+            let ([narrowest, widest], [nearest, farthest]) = (widths[quarter / 2], offsets[quarter % 2]);
+            met |= u32::from(nearest <= widest) << quarter;
+            inside |= u32::from(farthest <= narrowest) << quarter;
+        }
+        Relation { met, inside, foci: [(); 4] }
     }
 }
 

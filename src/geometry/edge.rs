@@ -31,17 +31,14 @@ impl Edge {
     pub fn is_near(self, rect: &Rect, margin: f64) -> bool {
         let (Self(a, b), [[left, right], [bottom, top]]) = (self, *rect);
         let [dx, dy] = [b[0] - a[0], b[1] - a[1]];
-        let mut reach = 0.0;
-        if margin > 0.0 {
-            // An end is the edge's nearest point if the rectangle's nearest point lies beyond that end.
-            for ([x, y], outwards) in [(a, -1.0), (b, 1.0)] {
-                let [ex, ey] = [lesser(greater(x, left), right) - x, lesser(greater(y, bottom), top) - y];
-                if (ex * dx + ey * dy) * outwards >= 0.0 {
-                    return ex * ex + ey * ey <= margin * margin;
-                }
+        // An end is the edge's nearest point if the rectangle's nearest point lies beyond that end.
+        for ([x, y], outwards) in [(a, -1.0), (b, 1.0)] {
+            let [ex, ey] = [lesser(greater(x, left), right) - x, lesser(greater(y, bottom), top) - y];
+            if (ex * dx + ey * dy) * outwards >= 0.0 {
+                return ex * ex + ey * ey <= margin * margin;
             }
-            reach = margin * (dx * dx + dy * dy).sqrt();
         }
+        let reach = margin * (dx * dx + dy * dy).sqrt();
         // What is left is the distance from the edge's line to the rectangle's centre, against the rectangle's own
         // extent across that line. Both are doubled, and multiplied by the edge's length.
         let across = dx * (bottom + top - 2.0 * a[1]) - dy * (left + right - 2.0 * a[0]);
@@ -62,23 +59,30 @@ impl Edge {
         rect[0].iter().all(|&x| rect[1].iter().all(|&y| self.is_near(&[[x, x], [y, y]], margin)))
     }
 
-    /// What the edge adds to the winding number on the way from `from` along an axis, up to the value `to`.
+    /// What the edge adds to the winding number on the way between two points: first along x, then along y.
     ///
-    /// Both ends count as moved right by an infinitesimal, and up by a far smaller one. No edge then passes through
-    /// them, and no vertex lies on the way, so the answers for a ring always add up.
+    /// All points of the way count as moved right by an infinitesimal, and up by a far smaller one. No edge then passes
+    /// through its ends, and no vertex lies on it, so the answers for a ring always add up.
     #[inline(always)]
-    pub fn crossings(self, from: Point, axis: usize, to: f64) -> i32 {
-        let (Self(a, b), across, [min, max]) = (self, 1 - axis, self.span(axis));
+    pub fn crossings(self, from: Point, to: Point) -> i32 {
+        let bend = [to[0], from[1]];
+        self.crossings_along(0, from, bend) + self.crossings_along(1, bend, to)
+    }
+
+    #[inline(always)]
+    fn crossings_along(self, axis: usize, from: Point, to: Point) -> i32 {
+        let (Self(a, b), across) = (self, 1 - axis);
         let rises = b[across] > from[across];
-        if (rises == (a[across] > from[across])) | (from[axis] == to) | (max < from[axis]) | (to < min) {
+        if rises == (a[across] > from[across]) {
             return 0;
         }
-        if (from[axis] < min) & (max < to) {
-            return if rises == (axis == 1) { 1 } else { -1 };
+        let [min, max] = self.span(axis);
+        let is_beside = |point: Point| (point[axis] < min) | (max < point[axis]);
+        if is_beside(from) & is_beside(to) {
+            let passes = i32::from(max < to[axis]) - i32::from(max < from[axis]);
+            return if rises == (axis == 1) { passes } else { -passes };
         }
-        let mut end = from;
-        end[axis] = to;
-        self.on_left(end) - self.on_left(from)
+        self.on_left(to) - self.on_left(from)
     }
 
     /// 1 if the point lies to the left of the edge's line, and 0 if not. Exact.

@@ -23,8 +23,7 @@ CURVE_CALLS = [
     ("ranges_bounded", ["[1, 1]", "[2, 3]", *GRID, "4"]),
     ("ranges_bounded", [LINE, EXTENT, "8", "4", "0.5"]),
     ("ranges_latlon", ["1", "1", "2", "3", "8", "4"]),
-    ("ranges_latlon", [BOX, "8", "4"]),
-    ("ranges_latlon", [LINE, "8", "4", "0.5"]),
+    ("ranges_latlon", [BOX, "8", "4", "0.5"]),
     ("ranges_radius", ["1", "2", "5000", "8", "4"]),
     ("ranges_shape", [POINT, EXTENT, "4", "0"]),
 ]

@@ -1,7 +1,5 @@
 //! What a cover needs to know of a circle, a polygon or any other part of the plane.
 
-use std::array::from_fn;
-
 /// The least and greatest value on one axis, both included.
 pub type Interval = [f64; 2];
 /// An interval on each axis of the grid.
@@ -13,12 +11,21 @@ pub type Quarters = [[Interval; 2]; 2];
 /// The interval that holds nothing.
 pub const EMPTY: Interval = [f64::INFINITY, f64::NEG_INFINITY];
 
-/// How a rectangle meets an area. Only `Outside` has to be certain; the others may err at the cost of a larger cover.
-#[derive(Clone, Copy)]
-pub enum Relation<F> {
-    Outside,
-    Inside,
-    Partly(F),
+/// How four quarters meet an area. A set of quarters has the bit `1 << q` for quarter `q`.
+pub struct Relation<F> {
+    /// Every quarter that meets the area. Any other that is named only makes the cover larger.
+    pub met: u32,
+    /// Those of them that need no closer look. The area's border crosses the rest.
+    pub inside: u32,
+    /// The focus on each quarter that is crossed.
+    pub foci: [F; 4],
+}
+
+/// The set of the quarters whose sides both pass a test, which gets the axis and the half.
+#[inline(always)]
+pub fn quarters_where(test: impl Fn(usize, usize) -> bool) -> u32 {
+    let set = |axis: usize, half: usize, quarters: u32| u32::from(test(axis, half)) * quarters;
+    (set(0, 0, 0b0011) | set(0, 1, 0b1100)) & (set(1, 0, 0b0101) | set(1, 1, 0b1010))
 }
 
 /// A closed part of the plane, in the grid's units and order of axes.
@@ -36,7 +43,7 @@ pub trait Area {
     fn start(&mut self, tolerance: [f64; 2]) -> Self::Focus;
 
     /// How it meets four rectangles within the one that gave `focus`. They come together, as neighbours share work.
-    fn relate(&mut self, focus: Self::Focus, quarters: &Quarters) -> [Relation<Self::Focus>; 4];
+    fn relate(&mut self, focus: Self::Focus, quarters: &Quarters) -> Relation<Self::Focus>;
 }
 
 impl Area for Rect {
@@ -52,15 +59,14 @@ impl Area for Rect {
 
     fn start(&mut self, _: [f64; 2]) {}
 
-    fn relate(&mut self, (): (), quarters: &Quarters) -> [Relation<()>; 4] {
-        let test = |axis: usize, half: usize| {
-            let ([min, max], [low, high]) = (self[axis], quarters[axis][half]);
-            ((min <= high) & (low <= max), (min <= low) & (high <= max))
-        };
-        from_fn(|quarter| match (test(0, quarter / 2), test(1, quarter % 2)) {
-            ((false, _), _) | (_, (false, _)) => Relation::Outside,
-            ((_, true), (_, true)) => Relation::Inside,
-            _ => Relation::Partly(()),
-        })
+    fn relate(&mut self, (): (), quarters: &Quarters) -> Relation<()> {
+        let sides = |axis: usize, half: usize| (self[axis], quarters[axis][half]);
+        let meets = |([min, max], [low, high]): (Interval, Interval)| (min <= high) & (low <= max);
+        let holds = |([min, max], [low, high]): (Interval, Interval)| (min <= low) & (high <= max);
+        Relation {
+            met: quarters_where(|axis, half| meets(sides(axis, half))),
+            inside: quarters_where(|axis, half| holds(sides(axis, half))),
+            foci: [(); 4],
+        }
     }
 }

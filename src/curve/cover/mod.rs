@@ -1,26 +1,26 @@
 //! Covers a set of keys with a few ranges.
 //!
 //! One [`Search`] finds the widest gaps of any [`Region`]. A box of cells is a region in closed form (`clipped`). A
-//! circle or a polygon is an [`Area`], which only tells how it meets a rectangle; `quadtree` makes a region of that.
+//! circle or a polygon is an [`Area`], which only tells how it meets a rectangle; `quadtree` narrows
+//! it down to a list of `runs`, which is a region too.
 
 mod area;
 mod clipped;
 mod quadtree;
 mod region;
+mod runs;
 mod search;
 mod span;
 #[cfg(test)]
 pub mod tests;
 
-use std::cell::RefCell;
-
 use super::{Curve, Shape, Word};
-pub use area::{Area, Interval, Quarters, Rect, Relation};
+pub use area::{Area, Interval, Quarters, Rect, Relation, quarters_where};
 use clipped::Clipped;
-use quadtree::Quadtree;
 pub use quadtree::{Keyed, Plane};
 use region::Union;
 pub use region::{End, Halves, Region};
+use runs::Runs;
 use search::Search;
 
 pub const DEFAULT_MAX_RANGES: i32 = 64;
@@ -98,8 +98,8 @@ impl<K: Word> Covers<K> {
 
     /// Appends the cover of the keys that may meet an area; nothing if the area is empty.
     pub fn add_area(&mut self, plane: Plane, area: impl Area, budget: Budget) -> Result<(), CoverError> {
-        let tree = RefCell::new(Quadtree::new(plane, area, budget));
-        Quadtree::region(&tree).map_or(Ok(()), |region| self.add_region(region, budget))
+        let runs = quadtree::runs(plane, area, budget);
+        if runs.is_empty() { Ok(()) } else { self.add_region(Runs(&runs), budget) }
     }
 
     /// Appends the cover of any region, as its positions.

@@ -1,31 +1,41 @@
-//! The keys that may meet an [`Area`], as a [`Region`] for the search.
+//! Narrows an [`Area`] down to the few runs of keys among which the search chooses.
 //!
-//! An area cannot count its cells, nor name its first one. So a quadtree is grown over it, only where the search looks:
-//! a node's quarters are tested when the search first asks where the node's members start or end. Growth stops at a
-//! *resolution* that is fine beside the gaps which the budget can leave out. A node of that size counts as full.
+//! An area cannot count its cells, nor name its first one. So it is followed down a quadtree, a level at a time:
+//!
+//! ```text
+//! pieces = [the root]
+//! repeat:
+//!     replace each square that the border crosses by its quarters that are not outside
+//!     threshold = the narrowest of the gaps that the budget can leave out so far
+//!     count a crossed square as full unless a gap beside it could still reach the threshold
+//! until the squares are small beside the threshold
+//! ```
+//!
+//! Once squares are smaller than the threshold, only about two for each range are still split.
 
-use std::cell::RefCell;
-use std::hash::{Hash, Hasher};
+use std::hint::select_unpredictable as select;
 
 use super::Budget;
-use super::area::{Area, EMPTY, Relation};
-use super::region::{End, Halves, Region};
+use super::area::{Area, EMPTY, quarters_where};
+use super::runs::Run;
 use crate::curve::quad::Quad;
 use crate::curve::shape_key::{self, LEAF_HEIGHT, SLOTS};
 use crate::curve::{Curve, GridAxis, Ruler, Shape};
 
-/// The least number of smallest nodes along the border for each range. Each end of a range is loose by at most one.
-const NODES_PER_RANGE: f64 = 24.0;
+/// The last squares are this many times smaller than a gap that is left out. Each end of a range is loose by one.
+const SQUARES_PER_GAP: u128 = 64;
+/// They are also this many times smaller than the mean range.
+const SQUARES_PER_RANGE: u128 = 256;
 /// A border of at most this many cells is followed cell by cell, whatever the budget.
 const SHORT_BORDER: f64 = 1024.0;
-/// A larger budget gets the resolution of this one, which keeps the tree below [`MAX_NODES`] for most areas.
-const FINEST_BUDGET: u64 = 1 << 11;
-/// Holds the tree to about 200 MB.
-const MAX_NODES: usize = 1 << 21;
+/// An area may grow by this share of the border for each range, to be simpler.
+const TOLERANCE: f64 = 1.0 / 512.0;
+/// The squares that one level may split, how many more for each range, and the most in all, which take about 70 MB.
+const BASE_SPLITS: u64 = 4096;
+const SPLITS_PER_RANGE: u64 = 32;
+const MAX_SPLITS: u64 = 1 << 17;
 /// What a circle needs for a dozen ranges.
-const USUAL_NODES: usize = 1024;
-/// The share of a smallest node's side by which an area may grow to be simpler.
-const TOLERANCE: f64 = 1.0 / 16.0;
+const USUAL_PIECES: usize = 256;
 
 /// What the keys stand for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,281 +55,212 @@ pub struct Plane {
     pub keyed: Keyed,
 }
 
-pub struct Quadtree<A: Area> {
+/// Consecutive keys that may meet the area.
+#[derive(Clone, Copy)]
+struct Piece<F> {
+    keys: Run,
+    /// Whether it is a square that is still to be split. The other fields matter only for such.
+    is_crossed: bool,
+    quad: Quad,
+    focus: F,
+}
+
+impl<F> Piece<F> {
+    /// The keys between this piece and a later one.
+    #[inline(always)]
+    fn gap_to(&self, later: &Self) -> u128 {
+        later.keys.first - self.keys.last - 1
+    }
+}
+
+struct Quadtree<A: Area> {
     plane: Plane,
     rulers: [Ruler; 2],
     area: A,
     /// The first and last cell of the area's bounds on each axis. These are exact, where an area allows for rounding.
     bounds: [[u64; 2]; 2],
-    /// The height of the smallest nodes.
-    resolution: u8,
-    /// The root comes first, and siblings lie together in key order.
-    nodes: Vec<Node<A::Focus>>,
+    /// The squares of shapes that were split. Their own keys come before those of their quarters.
+    ancestors: Vec<(u128, Quad, A::Focus)>,
 }
 
-#[derive(Clone, Copy)]
-struct Node<F> {
-    quad: Quad,
-    /// Its first and last key. Each moves to the first or last member once that is `found`.
-    ends: [u128; 2],
-    found: [bool; 2],
-    /// How many of its quarters are full.
-    full_quarters: u8,
-    state: State<F>,
-}
+/// Sorted runs that hold every key which may meet the area. Their widest gaps are those of the area's keys, or nearly.
+pub fn runs<A: Area>(plane: Plane, area: A, Budget(max_ranges): Budget) -> Vec<Run> {
+    let Some(rect) = area.bounds() else { return Vec::new() };
+    let bounds = [0, 1].map(|axis| rect[axis].map(|value| plane.axes[axis].cell(value)));
+    let mut tree = Quadtree { plane, rulers: plane.axes.map(|axis| axis.ruler()), area, bounds, ancestors: Vec::new() };
+    let border = tree.border_cells();
+    let is_short = border <= SHORT_BORDER;
+    let tolerance = if is_short { 0.0 } else { border * TOLERANCE / max_ranges as f64 };
+    let root = tree.root(plane.axes.map(|axis| tolerance * axis.step().min(f64::MAX)));
 
-#[derive(Clone, Copy)]
-enum State<F> {
-    /// Every key between its ends is a member.
-    Full,
-    /// The border crosses it, and its quarters have not been tested.
-    Crossed(F),
-    /// The slots of a node of shapes, of which the later ones are members.
-    Slots(F),
-    /// Its children, less those at either end that have proved empty.
-    Split(Siblings),
-}
-
-/// The nodes from `from` up to but not including `to`.
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Siblings {
-    from: u32,
-    to: u32,
-}
-
-impl Siblings {
-    fn at(self, end: End) -> usize {
-        (if end == End::First { self.from } else { self.to - 1 }) as usize
+    let max_splits = max_ranges.saturating_mul(SPLITS_PER_RANGE).saturating_add(BASE_SPLITS).min(MAX_SPLITS);
+    let leaf_height = if plane.keyed == Keyed::Shapes { LEAF_HEIGHT } else { 0 };
+    let [mut pieces, mut finer] = [(); 2].map(|()| Vec::with_capacity(USUAL_PIECES));
+    let mut gaps = Vec::with_capacity(USUAL_PIECES);
+    pieces.push(root);
+    for height in (leaf_height..root.quad.height).rev() {
+        let square_keys = tree.keys_under(height);
+        finer.clear();
+        for piece in &pieces {
+            if piece.is_crossed { tree.split(piece, square_keys, &mut finer) } else { finer.push(*piece) }
+        }
+        let threshold = threshold(&finer, max_ranges, &mut gaps);
+        let crossed = settle(&finer, square_keys, threshold, &mut pieces);
+        // A few wide gaps, as between the parts of an area, say nothing of the size of its ranges.
+        let covered = || pieces.iter().map(|piece| piece.keys.last - piece.keys.first).sum::<u128>();
+        let is_fine = square_keys <= threshold / SQUARES_PER_GAP
+            && square_keys <= covered() / SQUARES_PER_RANGE / u128::from(max_ranges);
+        if crossed == 0 || crossed > max_splits || !is_short && is_fine {
+            break;
+        }
     }
+
+    let mut runs: Vec<Run> = Vec::with_capacity(pieces.len());
+    let threshold = threshold(&pieces, max_ranges, &mut gaps);
+    for group in pieces.chunk_by(|piece, next| piece.gap_to(next) < threshold) {
+        runs.push(Run { first: group[0].keys.first, last: group[group.len() - 1].keys.last });
+    }
+    tree.skip_empty_slots(&mut runs);
+    runs
+}
+
+/// The narrowest gap that a cover of these pieces would leave out, and 1 if it could leave out all.
+fn threshold<F>(pieces: &[Piece<F>], max_ranges: u64, gaps: &mut Vec<u128>) -> u128 {
+    let left_out = max_ranges - 1;
+    if left_out == 0 {
+        return u128::MAX;
+    } else if left_out >= pieces.len() as u64 {
+        return 1;
+    }
+    gaps.clear();
+    gaps.extend(pieces.windows(2).map(|pair| pair[0].gap_to(&pair[1])));
+    let narrowest = gaps.len() - left_out as usize;
+    (*gaps.select_nth_unstable(narrowest).1).max(1)
+}
+
+/// Counts as full, and joins, the pieces that no wide gap can come beside. Gives the number of squares still crossed.
+///
+/// A crossed square holds a key of the area, so a gap can grow into the square on either side, but not past it.
+fn settle<F: Copy>(pieces: &[Piece<F>], square_keys: u128, threshold: u128, settled: &mut Vec<Piece<F>>) -> u64 {
+    let growth = |piece: &Piece<F>| select(piece.is_crossed, square_keys - 1, 0);
+    let may_be_wide =
+        |piece: &Piece<F>, next: &Piece<F>| piece.gap_to(next) + growth(piece) + growth(next) >= threshold;
+    // Both ends of the cover count as wide gaps.
+    let (mut is_wide_before, mut is_full_before) = (true, false);
+    let (mut first, mut crossed) = (0, 0);
+    settled.clear();
+    for (index, piece) in pieces.iter().enumerate() {
+        let is_wide_after = pieces.get(index + 1).is_none_or(|next| may_be_wide(piece, next));
+        let is_crossed = piece.is_crossed & (is_wide_before | is_wide_after);
+        // A piece that joins the one before takes its place, and its first key.
+        let joins = is_full_before & !is_wide_before & !is_crossed;
+        first = select(joins, first, piece.keys.first);
+        settled.truncate(settled.len() - usize::from(joins));
+        settled.push(Piece { keys: Run { first, ..piece.keys }, is_crossed, ..*piece });
+        (is_wide_before, is_full_before) = (is_wide_after, !is_crossed);
+        crossed += u64::from(is_crossed);
+    }
+    crossed
 }
 
 impl<A: Area> Quadtree<A> {
-    pub fn new(plane: Plane, area: A, Budget(max_ranges): Budget) -> Self {
-        let rulers = plane.axes.map(|axis| axis.ruler());
-        let mut tree =
-            Self { plane, rulers, area, bounds: [[0; 2]; 2], resolution: 0, nodes: Vec::with_capacity(USUAL_NODES) };
-        let Some(rect) = tree.area.bounds() else { return tree };
-        tree.bounds = [0, 1].map(|axis| rect[axis].map(|value| plane.axes[axis].cell(value)));
-
-        // A winding border counts as no longer than that of its bounds: a fine resolution costs only its logarithm.
-        let travel = tree.area.border();
+    /// Roughly the cells along the border. A winding border counts as no longer than that of its bounds.
+    fn border_cells(&self) -> f64 {
+        let travel = self.area.border();
         let cells = |axis: usize| {
-            let [first, last] = tree.bounds[axis];
-            (travel[axis] / plane.axes[axis].step()).min(2.0 * (last - first) as f64)
+            let [first, last] = self.bounds[axis];
+            (travel[axis] / self.plane.axes[axis].step()).min(2.0 * (last - first) as f64)
         };
-        let border = cells(0) + cells(1);
-        let nodes_along = NODES_PER_RANGE * max_ranges.clamp(2, FINEST_BUDGET) as f64;
-        let side = if border > SHORT_BORDER { border / nodes_along } else { 0.0 };
-        let focus = tree.area.start(plane.axes.map(|axis| side * TOLERANCE * axis.step().min(f64::MAX)));
+        cells(0) + cells(1)
+    }
 
-        let (lowest, last_key) = match plane.keyed {
-            Keyed::Points => (0, plane.shape.max_key()),
-            Keyed::Shapes => (LEAF_HEIGHT, u128::from(shape_key::subtree_keys(plane.shape.bits() as u8) - 1)),
-        };
-        tree.resolution = lowest.max(side.max(1.0).log2() as u8);
-        let (mut root, mut ends) = (Quad::root(plane.shape.bits()), [0, last_key]);
-        // The levels above the area's own size hold nothing but the way to it, unless shapes lie there.
-        let [x, y] = tree.bounds;
-        let height = (u64::BITS - ((x[0] ^ x[1]) | (y[0] ^ y[1])).leading_zeros()).max(u32::from(tree.resolution) + 1);
-        while plane.keyed == Keyed::Points && u32::from(root.height) > height {
-            let wanted = [x[0], y[0]].map(|cell| cell >> (root.height - 1) << (root.height - 1));
-            let digit =
-                (0..4).find(|&digit| root.quarter(plane.curve, digit).0.corner == wanted).expect("four quarters");
-            (root, ends) = (root.quarter(plane.curve, digit).0, Self::ends(ends[0], tree.quarter_keys(root), digit));
+    /// The square to start from.
+    fn root(&mut self, tolerance: [f64; 2]) -> Piece<A::Focus> {
+        let Plane { curve, shape, keyed, .. } = self.plane;
+        let (mut quad, focus) = (Quad::root(shape.bits()), self.area.start(tolerance));
+        if keyed == Keyed::Shapes {
+            return Piece {
+                keys: Run { first: 0, last: self.keys_under(quad.height) - 1 },
+                is_crossed: true,
+                quad,
+                focus,
+            };
         }
-        tree.push(root, ends, State::Crossed(focus));
-        tree
+        // The levels above the area's own size hold nothing but the way to it.
+        let ([x, y], mut first) = (self.bounds, 0);
+        let height = (u64::BITS - ((x[0] ^ x[1]) | (y[0] ^ y[1])).leading_zeros()).max(1);
+        while u32::from(quad.height) > height {
+            let which = [x[0], y[0]].map(|cell| (cell >> (quad.height - 1)) as usize % 2);
+            let digit = quad.digit(curve, 2 * which[0] + which[1]);
+            quad = quad.quarter(curve, digit).0;
+            first += digit as u128 * self.keys_under(quad.height);
+        }
+        Piece { keys: Run { first, last: first + (u128::MAX >> (128 - 2 * height)) }, is_crossed: true, quad, focus }
     }
 
-    /// All members, if there are any.
-    pub fn region(tree: &RefCell<Self>) -> Option<impl Region> {
-        let mut root = Siblings { from: 0, to: tree.borrow().nodes.len() as u32 };
-        tree.borrow_mut().trim(&mut root, End::First)?;
-        Some(Part { tree, siblings: root })
-    }
-
+    /// The keys of a square of this height.
     #[inline(always)]
-    fn push(&mut self, quad: Quad, ends: [u128; 2], state: State<A::Focus>) {
-        self.nodes.push(Node { quad, ends, found: [matches!(state, State::Full); 2], full_quarters: 0, state });
+    fn keys_under(&self, height: u8) -> u128 {
+        match self.plane.keyed {
+            Keyed::Points => 1 << (2 * height),
+            Keyed::Shapes => shape_key::subtree_keys(height).into(),
+        }
     }
 
-    /// Drops the siblings without members from one end, and gives the member at that end.
+    /// Appends the quarters of a square that are not outside the area.
     #[inline(always)]
-    fn trim(&mut self, siblings: &mut Siblings, end: End) -> Option<u128> {
-        while siblings.from < siblings.to {
-            let index = siblings.at(end);
-            if self.nodes[index].found[end as usize] || self.find(index, end) {
-                return Some(self.nodes[index].ends[end as usize]);
-            }
-            if end == End::First { siblings.from += 1 } else { siblings.to -= 1 }
-        }
-        None
-    }
-
-    /// Grows the tree down to the first or last member of a node. Gives whether it has one.
-    fn find(&mut self, index: usize, end: End) -> bool {
-        let mut children = match self.nodes[index].state {
-            State::Split(children) => children,
-            State::Crossed(focus) if self.nodes.len() < MAX_NODES => self.split(index, focus),
-            state => {
-                let empty_slots = if let State::Slots(focus) = state { self.empty_slots(index, focus) } else { 0 };
-                let node = &mut self.nodes[index];
-                node.ends[0] += u128::from(empty_slots);
-                (node.state, node.found) = (State::Full, [true; 2]);
-                return true;
-            }
-        };
-        let member = self.trim(&mut children, end);
-        let node = &mut self.nodes[index];
-        node.state = State::Split(children);
-        if let Some(key) = member {
-            (node.ends[end as usize], node.found[end as usize]) = (key, true);
-        }
-        member.is_some()
-    }
-
-    /// Adds the children of a node that are not outside the area.
-    fn split(&mut self, index: usize, focus: A::Focus) -> Siblings {
-        let (Node { quad, ends: [mut first_key, _], .. }, from) = (self.nodes[index], self.nodes.len() as u32);
+    fn split(&mut self, square: &Piece<A::Focus>, quarter_keys: u128, finer: &mut Vec<Piece<A::Focus>>) {
+        let Piece { quad, focus, keys: Run { mut first, .. }, .. } = *square;
         // The cells that the rows of each half can have.
         let mut cells = [quad.halves(0), quad.halves(1)];
         if self.plane.keyed == Keyed::Shapes {
-            self.push(quad, [first_key, first_key + u128::from(SLOTS - 1)], State::Slots(focus));
-            first_key += u128::from(SLOTS);
+            self.ancestors.push((first, quad, focus));
+            finer.push(Piece {
+                keys: Run { first, last: first + u128::from(SLOTS - 1) },
+                is_crossed: false,
+                quad,
+                focus,
+            });
+            first += u128::from(SLOTS);
             for half in cells.as_flattened_mut() {
                 *half = shape_key::reach(half[0], quad.height - 1, SLOTS - 1);
             }
         }
         let values = |axis: usize| [self.rulers[axis].values(cells[axis][0]), self.rulers[axis].values(cells[axis][1])];
-        let relations = self.area.relate(focus, &[values(0), values(1)]);
-        let (quarter_keys, mut full_quarters) = (self.quarter_keys(quad), 0);
+        let relation = self.area.relate(focus, &[values(0), values(1)]);
+        let met = relation.met & quarters_where(|axis, half| self.is_in_bounds(axis, cells[axis][half]));
         for digit in 0..4 {
-            let (quarter, which) = quad.quarter(self.plane.curve, digit);
-            let state = match relations[which] {
-                Relation::Outside => continue,
-                _ if !self.is_in_bounds([cells[0][which / 2], cells[1][which % 2]]) => continue,
-                Relation::Partly(focus) if quarter.height > self.resolution => State::Crossed(focus),
-                _ => State::Full,
-            };
-            full_quarters += u8::from(matches!(state, State::Full));
-            self.push(quarter, Self::ends(first_key, quarter_keys, digit), state);
-        }
-        self.nodes[index].full_quarters = full_quarters;
-        Siblings { from, to: self.nodes.len() as u32 }
-    }
-
-    /// The keys under each quarter of a node.
-    #[inline(always)]
-    fn quarter_keys(&self, quad: Quad) -> u128 {
-        match self.plane.keyed {
-            Keyed::Points => 1 << (2 * (quad.height - 1)),
-            Keyed::Shapes => shape_key::subtree_keys(quad.height - 1).into(),
+            let (quad, quarter) = quad.quarter(self.plane.curve, digit);
+            let first = first + digit as u128 * quarter_keys;
+            let (keys, is_crossed) =
+                (Run { first, last: first + (quarter_keys - 1) }, relation.inside >> quarter & 1 == 0);
+            // Pushing and taking back is faster than a branch that cannot be predicted.
+            finer.push(Piece { keys, is_crossed, quad, focus: relation.foci[quarter] });
+            finer.truncate(finer.len() - usize::from(met >> quarter & 1 == 0));
         }
     }
 
-    /// The first and last key of a quarter.
     #[inline(always)]
-    fn ends(first_key: u128, quarter_keys: u128, digit: usize) -> [u128; 2] {
-        let first = first_key + digit as u128 * quarter_keys;
-        [first, first + (quarter_keys - 1)]
+    fn is_in_bounds(&self, axis: usize, [first, last]: [u64; 2]) -> bool {
+        (first <= self.bounds[axis][1]) & (self.bounds[axis][0] <= last)
     }
 
-    #[inline(always)]
-    fn is_in_bounds(&self, cells: [[u64; 2]; 2]) -> bool {
-        let meets = |axis: usize| (cells[axis][0] <= self.bounds[axis][1]) & (self.bounds[axis][0] <= cells[axis][1]);
-        meets(0) & meets(1)
-    }
-
-    /// The slots of a node whose shapes cannot reach the area. Later slots reach further, and the last one does.
-    #[cold]
-    fn empty_slots(&mut self, index: usize, focus: A::Focus) -> u64 {
-        let (quad, mut empty) = (self.nodes[index].quad, 0);
-        for step in (0..LEAF_HEIGHT).rev().map(|bit| 1 << bit) {
-            let reach = |axis: usize| shape_key::reach(quad.corner[axis], quad.height, empty + step - 1);
-            let side = |axis: usize| [self.rulers[axis].values(reach(axis)), EMPTY];
-            if !self.is_in_bounds([reach(0), reach(1)])
-                || matches!(self.area.relate(focus, &[side(0), side(1)])[0], Relation::Outside)
-            {
-                empty += step;
+    /// Where a run starts with a square's own shapes, moves its start past those that cannot reach the area. Later
+    /// slots reach further, and the last one does.
+    fn skip_empty_slots(&mut self, runs: &mut [Run]) {
+        for (first, quad, focus) in std::mem::take(&mut self.ancestors) {
+            let Ok(run) = runs.binary_search_by_key(&first, |run| run.first) else { continue };
+            let mut empty = 0;
+            for step in (0..LEAF_HEIGHT).rev().map(|bit| 1 << bit) {
+                let reach = |axis: usize| shape_key::reach(quad.corner[axis], quad.height, empty + step - 1);
+                let side = |axis: usize| [self.rulers[axis].values(reach(axis)), EMPTY];
+                if !(self.is_in_bounds(0, reach(0)) && self.is_in_bounds(1, reach(1)))
+                    || self.area.relate(focus, &[side(0), side(1)]).met & 1 == 0
+                {
+                    empty += step;
+                }
             }
+            runs[run].first += u128::from(empty);
         }
-        empty
-    }
-
-    /// The keys of a node that are known to be members without growing the tree.
-    #[inline(always)]
-    fn known_members(&self, index: u32) -> u128 {
-        let node = &self.nodes[index as usize];
-        match node.state {
-            State::Full => (node.ends[1] - node.ends[0]).wrapping_add(1),
-            _ if node.full_quarters == 0 => 0,
-            _ => self.quarter_keys(node.quad).wrapping_mul(node.full_quarters.into()),
-        }
-    }
-}
-
-/// The members under some siblings, of which there is at least one. No part recurs, so its positions are simply keys.
-struct Part<'a, A: Area> {
-    tree: &'a RefCell<Quadtree<A>>,
-    siblings: Siblings,
-}
-
-impl<A: Area> Region for Part<'_, A> {
-    fn free_bits(&self) -> u32 {
-        (self.siblings.to - self.siblings.from).ilog2()
-    }
-
-    /// A narrowed part has members in its first and last sibling, and so in both halves.
-    fn halves(&self) -> Halves<Self> {
-        let Siblings { from, to } = self.siblings;
-        let half = |from, to| Some(Self { siblings: Siblings { from, to }, ..*self });
-        Halves { early: half(from, from.midpoint(to)), late: half(from.midpoint(to), to), middle: 0 }
-    }
-
-    fn narrow(mut self) -> (Self, u128) {
-        let mut tree = self.tree.borrow_mut();
-        loop {
-            tree.trim(&mut self.siblings, End::First);
-            tree.trim(&mut self.siblings, End::Last);
-            match tree.nodes[self.siblings.from as usize].state {
-                State::Split(children) if self.free_bits() == 0 => self.siblings = children,
-                _ => return (self, 0),
-            }
-        }
-    }
-
-    fn members(&self) -> u128 {
-        let (tree, Siblings { from, to }) = (self.tree.borrow(), self.siblings);
-        let known = (from..to).map(|index| tree.known_members(index)).fold(0, u128::wrapping_add);
-        if self.free_bits() == 0 { known } else { known.max(1) }
-    }
-
-    /// Narrowing has found both ends.
-    fn end(&self, end: End) -> u128 {
-        let node = &self.tree.borrow().nodes[self.siblings.at(end)];
-        debug_assert!(node.found[end as usize]);
-        node.ends[end as usize]
-    }
-}
-
-impl<A: Area> Clone for Part<'_, A> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<A: Area> Copy for Part<'_, A> {}
-
-impl<A: Area> PartialEq for Part<'_, A> {
-    fn eq(&self, other: &Self) -> bool {
-        self.siblings == other.siblings
-    }
-}
-
-impl<A: Area> Eq for Part<'_, A> {}
-
-impl<A: Area> Hash for Part<'_, A> {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u64(u64::from(self.siblings.from) << 32 | u64::from(self.siblings.to));
     }
 }

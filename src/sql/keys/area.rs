@@ -26,3 +26,8 @@ impl AreaArg {
         }
     }
 }
+
+/// Whether the type is a GEOMETRY or a box.
+pub fn is_area(of: &Type) -> Result<bool> {
+    Ok(of.id() == TypeId::Geometry || extent_fields(of)?.is_some())
+}

@@ -58,11 +58,15 @@ pub fn register(registry: &Registry, curve: Curve) -> Result<()> {
         format!("The centre of the grid cell that a {title} key stands for, as an array of DOUBLE."),
         format!("{name}(3237, [0, 0], [100, 100], 7)"),
     );
-    registry.scalar(between_corners.untyped(&["key", "min_values", "max_values", "bits"]), move |bind| {
-        let key = KeyArg::bind(bind)?;
-        let shape = Shape::new(PointArg::numeric_dims(bind, &[1, 2], None)?, bind.integer(3)?)?;
-        plan_decode(bind, key, Kernel::new(curve, shape), Bounds::corners(bind, 1, shape)?)
-    })?;
+    registry.scalar(
+        with_surplus(between_corners.untyped(&["key", "min_values", "max_values", "bits"])),
+        move |bind| {
+            refuse_surplus(bind, 4, "key, [xmin, ymin], [xmax, ymax], bits")?;
+            let key = KeyArg::bind(bind)?;
+            let shape = Shape::new(PointArg::numeric_dims(bind, &[1, 2], None)?, bind.integer(3)?)?;
+            plan_decode(bind, key, Kernel::new(curve, shape), Bounds::corners(bind, 1, shape)?)
+        },
+    )?;
 
     let within_extent = Signature::new(
         &name,

@@ -10,7 +10,10 @@ pub fn register(registry: &Registry, curve: Curve) -> Result<()> {
     let (name, title) = (format!("{}_decode", curve.name()), curve.title());
     let by_name = Signature::new(
         &name,
-        format!("The point of a {title} key. The type is the constant name of an array type, or of a single value."),
+        format!(
+            "The point of a {title} key. The type is the constant name of an array type or of a single value, or a \
+             NULL of that type."
+        ),
         format!("{name}(22, 'UTINYINT[3]')"),
     );
     registry.scalar(by_name.untyped(&["key"]).nullable("type"), move |bind| {
@@ -34,7 +37,9 @@ pub fn register(registry: &Registry, curve: Curve) -> Result<()> {
 
 fn named_type(bind: &Bind) -> Result<Type> {
     let name = bind.constant(1)?;
-    if name.is_null() {
+    if name.is_null() && !matches!(bind.types[1].id(), TypeId::Null | TypeId::Varchar | TypeId::List) {
+        return Ok(bind.types[1].clone());
+    } else if name.is_null() {
         bail!("type is NULL or missing, and a key does not record it; pass its name as text, such as 'INTEGER[2]'");
     }
     if bind.types[1].id() != TypeId::Varchar {

@@ -67,11 +67,10 @@ impl PointArg {
         Self::numeric_dims(bind, indices, Some(2))?;
         for &index in indices.iter().filter(|&&index| bind.types[index].id() == TypeId::Struct) {
             let fields = bind.types[index].fields()?;
-            if fields[0].0.eq_ignore_ascii_case("y") && fields[1].0.eq_ignore_ascii_case("x") {
-                bail!(
-                    "{} has y before x, but its fields are read in order; pass (point.x, point.y)",
-                    bind.name(index)?
-                );
+            let is_named = |at: usize, names: &[&str]| names.contains(&fields[at].0.to_lowercase().as_str());
+            if is_named(0, &["y", "lat", "latitude"]) && is_named(1, &["x", "lon", "lng", "long", "longitude"]) {
+                let (name, y, x) = (bind.name(index)?, &fields[0].0, &fields[1].0);
+                bail!("{name} has {y} before {x}, but an extent has x first; pass (point.{x}, point.{y})");
             }
         }
         Ok(())

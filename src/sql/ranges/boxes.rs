@@ -28,7 +28,7 @@ pub struct BoxArg {
 /// The minimum or the maximum of every row's box on one axis.
 pub struct Edge<'a> {
     pub exact: Cow<'a, [f64]>,
-    /// `WHERE x >= 52.52` rounds the decimal to FLOAT if x is one, so the cover has to hold that value too.
+    /// `WHERE x >= 52.52` rounds a decimal or an integer to FLOAT if x is one, so the cover has to hold that value too.
     as_float: Option<Cow<'a, [f32]>>,
 }
 
@@ -69,9 +69,9 @@ impl BoxArg {
     }
 
     fn edge<'a>(&self, column: Column<'a>) -> Result<Edge<'a>> {
-        let is_decimal = matches!(column.sql_type().id(), TypeId::Decimal | TypeId::Varchar);
+        let may_round = !matches!(column.sql_type().id(), TypeId::Double | TypeId::Float);
         let exact = column.clone().cast(&self.double)?.values()?;
-        Ok(Edge { exact, as_float: is_decimal.then(|| column.cast(&self.float)?.values()).transpose()? })
+        Ok(Edge { exact, as_float: may_round.then(|| column.cast(&self.float)?.values()).transpose()? })
     }
 }
 

@@ -11,7 +11,7 @@ use crate::bail;
 use crate::curve::cover::Keyed;
 use crate::curve::{Curve, Shape, shape_key};
 use crate::host::{Bind, Plan, Registry, Result, Signature, TypeId};
-use crate::sql::keys::area::AreaArg;
+use crate::sql::keys::area::{AreaArg, is_area};
 use crate::sql::keys::bounds::{Bounds, DEFAULT_BITS, OR_CORNERS, extent_fields, with_extent};
 use crate::sql::keys::latlon::check_numbers;
 use crate::sql::keys::point::{PointArg, refuse_surplus, with_surplus};
@@ -104,7 +104,7 @@ fn register_bounded(registry: &Registry, curve: Curve) -> Result<()> {
 /// `budget` is the index of `max_ranges`.
 fn plan_corners_in_extent(bind: &Bind, curve: Curve, budget: usize) -> Result<Plan> {
     // An area ends up here only if its own overload does not match.
-    if bind.types[0].id() == TypeId::Geometry || extent_fields(&bind.types[0])?.is_some() {
+    if is_area(&bind.types[0])? {
         Bounds::extent(bind, 1, "")?;
         bail!("bits is {}; pass an INTEGER", bind.types[2]);
     }
@@ -116,35 +116,37 @@ fn plan_corners_in_extent(bind: &Bind, curve: Curve, budget: usize) -> Result<Pl
 
 fn register_latlon(registry: &Registry, curve: Curve) -> Result<()> {
     let latlon = |covered: &str, arguments: &str| signature(curve, ["latlon"; 2], covered, arguments);
-    let with_bits = |signature: Signature| signature.optional("bits", TypeId::Any, DEFAULT_BITS);
-    // The corners are untyped so that a decimal is known for one.
-    let of_numbers = latlon(
-        "a box, and as few other keys as they can. bits is 32 by default. A box with min_lon > max_lon crosses 180 \
-         degrees.",
-        "52.3, 13.1, 52.7, 13.8",
-    )
-    .untyped(&["min_lat", "min_lon", "max_lat", "max_lon"]);
-    registry.list_and_table(with_budget(with_bits(of_numbers)), move |bind| {
-        check_numbers(bind, 4, "four numbers in degrees, latitude first")?;
-        Call::on_the_globe(bind, curve, 4)?.plan_box(bind, Written::Numbers)
-    })?;
-
     let plan_area = move |bind: &Bind| {
         let otherwise =
             format!(", or min_lat, min_lon, max_lat, max_lon; {}_ranges_radius covers a circle", curve.name());
         let area = AreaArg::bind(bind, &otherwise)?;
         Call::on_the_globe(bind, curve, 1)?.plan_area(bind, area)
     };
-    let of_box = latlon(
-        "a STRUCT(xmin, ymin, xmax, ymax), whose x is the longitude. A box with xmin > xmax crosses 180 degrees.",
-        "{xmin: 13.1, ymin: 52.3, xmax: 13.8, ymax: 52.7}",
-    );
-    registry.list_and_table(with_untyped_budget(with_bits(of_box.untyped(&["box"]))), plan_area)?;
-    let of_geometry = latlon(
-        "a geometry, whose x is the longitude, and everything within margin (default 0) degrees of it.",
+
+    // The corners are untyped so that a decimal is known for one.
+    let of_numbers = latlon(
+        "a box, and as few other keys as they can. bits is 32 by default. A box with min_lon > max_lon crosses 180 \
+         degrees.",
+        "52.3, 13.1, 52.7, 13.8",
+    )
+    .untyped(&["min_lat", "min_lon", "max_lat", "max_lon"])
+    .optional("bits", TypeId::Any, DEFAULT_BITS);
+    registry.list_and_table(with_budget(of_numbers), move |bind| {
+        // A call of the next overload that gives all four arguments by position ends up here.
+        if is_area(&bind.types[0])? {
+            return plan_area(bind);
+        }
+        check_numbers(bind, 4, "four numbers in degrees, latitude first")?;
+        Call::on_the_globe(bind, curve, 4)?.plan_box(bind, Written::Numbers)
+    })?;
+
+    let of_area = latlon(
+        "a GEOMETRY or a STRUCT(xmin, ymin, xmax, ymax), whose x is the longitude, and everything within margin \
+         (default 0) degrees of it. bits is 32 by default. A box with xmin > xmax crosses 180 degrees.",
         "'LINESTRING (2.35 48.86, 13.4 52.52)'::GEOMETRY, margin := 0.1",
     );
-    registry.list_and_table(with_margin(with_bits(of_geometry.required("geom", TypeId::Geometry))), plan_area)
+    let of_area = of_area.untyped(&["geom"]).optional("bits", TypeId::Any, DEFAULT_BITS);
+    registry.list_and_table(with_budget(of_area).optional("margin", TypeId::Any, 0), plan_area)
 }
 
 /// `names` ends the function's name and that of its encoder.

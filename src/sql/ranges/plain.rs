@@ -3,6 +3,7 @@
 use super::lists::{check_budget, inverted, not_a_number, ranges_type, with_untyped_budget, write_ranges};
 use crate::curve::{Curve, MAX_DIMS, Storage, Word};
 use crate::host::{Bind, Column, Plan, Registry, Result, Signature, TypeId};
+use crate::sql::keys::area::is_area;
 use crate::sql::keys::coordinate::Coordinate;
 use crate::sql::keys::point::{PointArg, check_field_order, refuse_surplus, with_surplus};
 use crate::{bail, with_word};
@@ -18,12 +19,19 @@ pub fn register(registry: &Registry, curve: Curve) -> Result<()> {
         ),
         format!("{name}([2, 3]::UTINYINT[2], [5, 6]::UTINYINT[2])"),
     );
-    let signature = with_surplus(with_untyped_budget(signature.untyped(&["min_point", "max_point"])));
+    let signature = with_surplus(with_untyped_budget(signature.untyped(&["min_point"]).omissible("max_point")));
     registry.list_and_table(signature, move |bind| plan(bind, curve))
 }
 
 fn plan(bind: &Bind, curve: Curve) -> Result<Plan> {
-    refuse_surplus(bind, 3, "two corners of the type that was encoded, as in [2, 3]::INTEGER[2], [5, 6]::INTEGER[2]")?;
+    const CORNERS: &str = "two corners of the type that was encoded, as in [2, 3]::INTEGER[2], [5, 6]::INTEGER[2]";
+    refuse_surplus(bind, 3, CORNERS)?;
+    if is_area(&bind.types[0])? {
+        let curve = curve.name();
+        bail!("an area needs a grid; use {curve}_ranges_bounded, {curve}_ranges_latlon or {curve}_ranges_shape");
+    } else if bind.given_types()?[1].is_none() {
+        bail!("max_point is missing; pass {CORNERS}");
+    }
     let (coordinate, dims) = bind_corners(bind)?;
     check_budget(bind, 2)?;
     let shape = coordinate.shape(curve, dims)?;

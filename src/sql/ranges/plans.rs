@@ -4,14 +4,14 @@ use std::borrow::Cow;
 
 use super::boxes::{BoxArg, Written};
 use super::lists::{check_budget, ranges_type, write_ranges};
-use crate::curve::cover::{Keyed, Plane};
+use crate::curve::cover::{Interval, Keyed, Plane};
 use crate::curve::{Curve, GridAxis, MAX_DIMS, Shape};
 use crate::geometry::{Circle, Figure, Paths, check_margin};
 use crate::host::{Batch, Bind, Plan, Result, Type, TypeId};
 use crate::sql::keys::area::AreaArg;
 use crate::sql::keys::bounds::Bounds;
 use crate::sql::keys::latlon::{LATITUDE, LATITUDE_FIRST, LONGITUDE, LONGITUDE_AS_X};
-use crate::with_word;
+use crate::{bail, with_word};
 
 /// A bound call, apart from what it covers.
 #[derive(Clone)]
@@ -30,12 +30,11 @@ pub struct Call {
 }
 
 impl Call {
-    /// `budget` is the index of `max_ranges`. Only `margin` may follow it.
+    /// `budget` is the index of `max_ranges`.
     pub fn new(bind: &Bind, curve: Curve, shape: Shape, bounds: Bounds, keyed: Keyed, budget: usize) -> Result<Self> {
-        let margin = (budget + 1 < bind.types.len() && bind.name(budget + 1)? == "margin").then_some(budget + 1);
         check_budget(bind, budget)?;
         let double = bind.factory.plain(TypeId::Double)?;
-        Ok(Self { curve, shape, bounds, keyed, is_globe: false, budget, margin, double })
+        Ok(Self { curve, shape, bounds, keyed, is_globe: false, budget, margin: None, double })
     }
 
     /// On the grid of the latlon keys. `bits` is the index of that argument, which `max_ranges` follows.
@@ -45,7 +44,9 @@ impl Call {
         Ok(Self { is_globe: true, ..Self::new(bind, curve, shape, bounds, Keyed::Points, bits + 1)? })
     }
 
-    pub fn plan_area(self, bind: &Bind, area: AreaArg) -> Result<Plan> {
+    /// The area is the first argument, and `margin` follows `max_ranges`.
+    pub fn plan_area(mut self, bind: &Bind, area: AreaArg) -> Result<Plan> {
+        self.margin = Some(self.budget + 1);
         match area {
             AreaArg::Geometry(of) => self.plan_geometry(bind, of),
             AreaArg::Box([west, south, east, north]) if self.is_globe => {
@@ -55,6 +56,7 @@ impl Call {
         }
     }
 
+    /// The box is in the first arguments.
     pub fn plan_box(self, bind: &Bind, written: Written) -> Result<Plan> {
         let (boxes, curve, shape) = (BoxArg::new(bind, written)?, self.curve, self.shape);
         if self.is_globe {
@@ -86,15 +88,18 @@ impl Call {
         let (curve, shape, [latitudes, longitudes]) = (self.curve, self.shape, globe(self.shape));
         let order = if matches!(boxes.written, Written::Numbers) { LATITUDE_FIRST } else { LONGITUDE_AS_X };
         Ok(Plan::new(ranges_type(bind.factory, shape.key_width())?, move |batch, output| {
-            let sides = boxes.read(batch)?;
+            let (sides, margins) = (boxes.read(batch)?, self.margins(batch)?);
             for (side, angle) in sides.iter().zip([LATITUDE, LONGITUDE]) {
                 side.edges.iter().try_for_each(|edge| angle.check(batch, &edge.exact, order))?;
             }
             with_word!(shape.key_width(), K => write_ranges::<K>(batch, self.budget, output, |row, budget, covers| {
-                let [south, north] = sides[0].interval(row)?.map(|degrees| latitudes.cell(degrees));
-                let [west, east] = sides[1].outer(row).map(|degrees| longitudes.cell(degrees));
-                let (min, max) = ([south, west], [north, east]);
-                if sides[1].is_inverted(row) {
+                let margin = margins[row];
+                check_degrees(margin)?;
+                let [south, north] = sides[0].interval(row)?;
+                let ([west, east], wraps) = widen_longitudes(sides[1].outer(row), sides[1].is_inverted(row), margin);
+                let min = [latitudes.cell(south - margin), longitudes.cell(west)];
+                let max = [latitudes.cell(north + margin), longitudes.cell(east)];
+                if wraps {
                     Ok(covers.add_wrapped_box(curve, shape, [min, max], budget)?)
                 } else {
                     Ok(covers.add_box(curve, shape, [&min, &max], budget)?)
@@ -109,6 +114,9 @@ impl Call {
             let (geometries, margins) = (batch.arg(0)?.cast(&geometry)?, self.margins(batch)?);
             let axes = self.bounds.axes(batch, self.shape)?;
             with_word!(width, K => write_ranges::<K>(batch, self.budget, output, |row, budget, covers| {
+                if self.is_globe {
+                    check_degrees(margins[row])?;
+                }
                 let paths = Paths::read(geometries.bytes(row).expect("the row is not NULL"), margins[row])?;
                 let figure = Figure::new(if self.is_globe { paths.on_the_globe()? } else { paths });
                 Ok(covers.add_area(self.plane([axes[0].at(row), axes[1].at(row)]), figure, budget)?)
@@ -144,4 +152,23 @@ impl Call {
 
 fn globe(shape: Shape) -> [GridAxis; 2] {
     [LATITUDE.axis(shape), LONGITUDE.axis(shape)]
+}
+
+/// Refuses a margin on the globe that can only be meant in another unit.
+fn check_degrees(margin: f64) -> Result<()> {
+    if margin > 180.0 {
+        bail!("margin is {margin:?}, more than half way round the globe; pass degrees, of about 111 km each");
+    }
+    Ok(check_margin(margin)?)
+}
+
+/// The west and east side of a box with a margin added, and whether it then crosses 180 degrees.
+fn widen_longitudes([west, east]: Interval, wraps: bool, margin: f64) -> (Interval, bool) {
+    let [west, east] = [west - margin, east + margin];
+    match (wraps, west < -180.0, east > 180.0) {
+        (_, false, false) => ([west, east], wraps),
+        (false, true, false) => ([west + 360.0, east], true),
+        (false, false, true) => ([west, east - 360.0], true),
+        _ => ([-180.0, 180.0], false),
+    }
 }
