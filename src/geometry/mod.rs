@@ -11,7 +11,7 @@ mod wkb;
 pub use circle::Circle;
 pub use figure::Figure;
 pub use paths::{Paths, check_margin};
-pub use wkb::{outline, outline_with, point};
+pub use wkb::{outline, outline_with, plain_point, point};
 
 use crate::curve::cover::Rect;
 

@@ -44,6 +44,15 @@ pub fn outline(wkb: &[u8]) -> Result<Outline, GeometryError> {
     }
 }
 
+/// The x and y of a point that has no Z or M.
+#[inline(always)]
+pub fn plain_point(wkb: &[u8]) -> Option<[f64; 2]> {
+    let (header, vertex) = wkb.split_first_chunk::<HEADER_BYTES>()?;
+    let vertex: &[u8; XY_BYTES] = vertex.try_into().ok()?;
+    (*header == [1, 1, 0, 0, 0]).then(|| xy(vertex))
+}
+
+/// The outline of a point of any kind.
 #[inline(always)]
 pub fn point(wkb: &[u8]) -> Option<Outline> {
     let (&[order, code @ ..], rest) = wkb.split_first_chunk::<HEADER_BYTES>()?;

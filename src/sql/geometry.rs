@@ -2,8 +2,8 @@
 
 use fearless_simd::dispatch;
 
-use crate::curve::InstructionSet;
-use crate::geometry::{Bbox, Outline, outline, outline_with, point};
+use crate::curve::{InstructionSet, prefetch};
+use crate::geometry::{Bbox, Outline, outline, outline_with, plain_point, point};
 use crate::host::{Aggregate, Batch, Bind, Column, Output, Plan, Registry, Result, Signature, States, Type, TypeId};
 
 pub fn register(registry: &Registry) -> Result<()> {
@@ -119,13 +119,44 @@ impl Aggregate for Extent {
 pub fn centres(geometries: &Column, mut on_empty: impl FnMut(usize)) -> Result<[Vec<f64>; 2]> {
     let (mut xs, mut ys) = (vec![0.0; geometries.len()], vec![0.0; geometries.len()]);
     let (x, y) = (&mut xs[..], &mut ys[..]);
+    if read_plain_points(geometries, x, y)? {
+        return Ok([xs, ys]);
+    }
     for_each_outline(
         geometries,
         #[inline(always)]
         move |row, outline| match outline.centre() {
             Some(centre) => (x[row], y[row]) = centre,
-            None => on_empty(row),
+            None => {
+                (x[row], y[row]) = (0.0, 0.0);
+                on_empty(row);
+            }
         },
     )?;
     Ok([xs, ys])
+}
+
+/// Reads a column of points in x and y alone, the usual kind, in a loop of its own. Gives whether all rows were such.
+fn read_plain_points(geometries: &Column, x: &mut [f64], y: &mut [f64]) -> Result<bool> {
+    /// From a point to those that will soon be read, which a table stores before it.
+    const UPCOMING: isize = -4096;
+    if (0..geometries.len()).find_map(|row| geometries.bytes(row)).and_then(plain_point).is_none() {
+        return Ok(false);
+    }
+    dispatch!(InstructionSet::current().level(), simd => {
+        let (x, y, mut are_plain) = (&mut x[..geometries.len()], &mut y[..geometries.len()], true);
+        geometries.for_each_bytes(
+            #[inline(always)]
+            |row, wkb| {
+                prefetch(simd, wkb.as_ptr().wrapping_offset(UPCOMING), 1);
+                match plain_point(wkb) {
+                    Some(point) => [x[row], y[row]] = point,
+                    None => are_plain = false,
+                }
+                Ok(())
+            },
+        )?;
+        // An empty point is stored as NaN.
+        Ok(are_plain & !x.iter().fold(false, |any, x| any | x.is_nan()))
+    })
 }
