@@ -120,6 +120,8 @@ OTHERS = [
     Case("hexcell_parent(q, r)", "bit_xor((q * 3 + r) // 7)", consumer="count"),
     Case("hexcell_from_xy(lon, lat, 0.01)", SCALE, consumer="count"),
     Case("hexcell_to_xy(q, r, 0.01)", "sum(q * 1.7e0 + r * 1.5e0)", consumer="count"),
+    Case("hexcell_encode(hexcell_from_xy(lon, lat, 0.01, origin := (13, 52)))", SCALE),
+    Case("hexcell_boundary(q, r, 0.01)", "max(len(range(q, q + 14)))", "objects", "count"),
     Case("hexcell_children(q, r)", "max(len(range(q, q + 7)))", "objects", "count"),
     Case("hexcell_ring(q, r, 10)", LIST, "boxes", "count"),
     Case("hexcell_disk(q, r, 4)", LIST, "boxes", "count"),

@@ -4,6 +4,7 @@ use super::forms::{CELL, Function, Parameter};
 use super::{CellArg, cell_type, fill_nulls, signature, write_pairs};
 use crate::hex::{self, HexError};
 use crate::host::{Bind, Plan, Registry, Result, TypeId};
+use crate::sql::keys::point::{refuse_surplus, with_surplus};
 use crate::{bail, vectorised};
 
 pub fn register(registry: &Registry) -> Result<()> {
@@ -23,7 +24,7 @@ pub fn register(registry: &Registry) -> Result<()> {
     })?;
 
     let decode = signature("hexcell_decode", "The hexagonal cell of a key, as STRUCT(q, r).", "380");
-    registry.scalar(decode.untyped(&["key"]), plan_decode)?;
+    registry.scalar(with_surplus(decode.untyped(&["key"])), plan_decode)?;
 
     let distance = Function {
         name: "hexcell_distance",
@@ -56,6 +57,7 @@ pub fn register(registry: &Registry) -> Result<()> {
 }
 
 fn plan_decode(bind: &Bind) -> Result<Plan> {
+    refuse_surplus(bind, 1, "only the integer that hexcell_encode gives")?;
     let id = bind.types[0].id();
     if !(id.is_integer() || id == TypeId::Null) {
         bail!("the key is {}; pass the integer that hexcell_encode gives", bind.types[0]);

@@ -228,7 +228,11 @@ impl<const N: usize> Function<N> {
             };
             (*argument, next) = match at(index) {
                 None if parameter.is_optional() => (Argument::Omitted, index + 1),
-                None => bail!("{} is missing, and {}", parameter.name(), parameter.cure()),
+                // A key or a text in the place of the cell or point may have been taken for the first of two numbers.
+                None if matches!(parameter, Parameter::Radius | Parameter::Size) => {
+                    bail!("{} is missing: {}, and {}", parameter.name(), parameter.cure(), self.parameters[0].cure())
+                }
+                None => bail!("{} is missing: {}", parameter.name(), parameter.cure()),
                 _ if parameter.names().len() == 2 && is_number(index) && is_number(index + 1) => {
                     (Argument::Two(index), index + 2)
                 }
