@@ -34,6 +34,7 @@ def checkout(tmp_path):
 
 def make(checkout, *arguments, **variables):
     environment = os.environ | {"PATH": f"{checkout}{os.pathsep}{os.environ['PATH']}", "MAKEFLAGS": ""} | variables
+    environment["PIP_NO_COMPILE"] = "1"  # Compiling bytecode would take half of the test's time.
     done = subprocess.run(["make", *arguments], cwd=checkout, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
