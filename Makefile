@@ -45,6 +45,7 @@ test_arm64: $(VENV)/has-duckdb
 lint: $(VENV)/has-test $(VENV)/has-lint
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
+	cargo fmt --check --manifest-path bench/rust/peer/Cargo.toml
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy

@@ -5,12 +5,13 @@ import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bench.support.processes import ask_peer
+from bench.support.processes import ask_peer, cargo_bench
 from bench.support.tables import ratio, table
 from tools.versions import ROOT
 
 IN_CACHE, IN_MEMORY = 65_536, 4_000_000
-HILBERTSFC_CASES = [f"{shape}x{points}" for shape in ("2x16", "2x32", "3x21") for points in (IN_CACHE, IN_MEMORY)]
+HILBERTSFC_SHAPES = ["2x8", "2x16", "2x32", "3x10", "3x21"]
+HILBERTSFC_CASES = [f"{shape}x{points}" for shape in HILBERTSFC_SHAPES for points in (IN_CACHE, IN_MEMORY)]
 CRATE_CASES = [f"{dims}x{bits}x16384" for bits in (8, 16, 32, 64) for dims in range(2, 128 // bits + 1)]
 SHOWN_SHAPES = ["2x8", "2x16", "2x32", "2x64", "3x32", "4x16", "8x8", "8x16", "16x8"]
 DIRECTIONS = ["encode", "decode"]
@@ -19,11 +20,12 @@ DIRECTIONS = ["encode", "decode"]
 Times = dict[tuple[str, str, str], list[float]]
 
 
-def measure(side: str, profile: str, words: Path, cases: list[str]) -> Times:
-    """Runs one side of bench/rust/kernels.rs, built in a Cargo profile of its own."""
-    command = ["cargo", "bench", "-q", "--locked", "--profile", profile, "--bench", "kernels", "--", side, str(words)]
-    output = subprocess.check_output(command + cases, cwd=ROOT, text=True)
-    lines = (line.split("\t") for line in output.splitlines())
+def measure(words: Path) -> Times:
+    """Times lindel in the profile that it ships in, and the crate in its own."""
+    lines = cargo_bench("kernels", str(words), *HILBERTSFC_CASES, *CRATE_CASES)
+    run = ["cargo", "run", "--quiet", "--locked", "--release", "--target-dir", str(ROOT / "target/peer"), "--"]
+    output = subprocess.check_output([*run, str(words), *CRATE_CASES], cwd=ROOT / "bench/rust/peer", text=True)
+    lines += [line.split("\t") for line in output.splitlines()]
     return {(case, curve, name): [float(encode), float(decode)] for case, curve, name, encode, decode in lines}
 
 
@@ -58,8 +60,7 @@ def main() -> None:
     with TemporaryDirectory() as directory:
         words = Path(directory) / "words"
         words.write_bytes(random.Random(1).randbytes(3 * IN_MEMORY * 8))
-        times = measure("kernels", "release", words, HILBERTSFC_CASES + CRATE_CASES)
-        times |= measure("crate", "peers", words, CRATE_CASES)
+        times = measure(words)
         peer = ask_peer("hilbertsfc", {"words": str(words), "cases": HILBERTSFC_CASES})
     sets = list(dict.fromkeys(name for _, _, name in times if name != "crate"))
     beside_hilbertsfc(times, sets, peer)
