@@ -1,5 +1,6 @@
 """The curve kernels alone, beside hilbertsfc and the lindel crate."""
 
+import os
 import random
 import subprocess
 from pathlib import Path
@@ -57,6 +58,8 @@ def beside_the_crate(times: Times, sets: list[str]) -> None:
 
 
 def main() -> None:
+    # NumPy puts large arrays in huge pages, which is worth a tenth out of cache. This does so for every side.
+    os.environ["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1"
     with TemporaryDirectory() as directory:
         words = Path(directory) / "words"
         words.write_bytes(random.Random(1).randbytes(3 * IN_MEMORY * 8))
