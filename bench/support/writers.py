@@ -7,7 +7,7 @@ from pathlib import Path
 import duckdb
 
 # What lindel_write passes to COPY; docs/writing.md lists the same.
-OPTIONS = "COMPRESSION zstd, PARQUET_VERSION V2, WRITE_PAGE_INDEX true, DATA_PAGE_SIZE_LIMIT 8192"
+OPTIONS = "COMPRESSION zstd, PARQUET_VERSION V2, WRITE_PAGE_INDEX true, DATA_PAGE_SIZE_LIMIT 4096"
 
 # Does the work that is timed.
 Write = Callable[[], list[str]]

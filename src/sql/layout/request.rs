@@ -120,9 +120,9 @@ impl Request {
         self.resolve_some(factory, row, usize::MAX)
     }
 
-    /// Fails as [`Self::resolve`] would. One filter of each kind nearly always settles that.
-    pub fn check(&self, factory: Factory, row: &Type) -> Result<()> {
-        self.resolve_some(factory, row, 1).or_else(|_| self.resolve(factory, row)).map(drop)
+    /// Fails as [`Self::resolve`] would. One filter of each kind nearly always settles that, and gives the axes.
+    pub fn check(&self, factory: Factory, row: &Type) -> Result<Vec<Axis>> {
+        Ok(self.resolve_some(factory, row, 1).or_else(|_| self.resolve(factory, row))?.0.axes)
     }
 
     fn resolve_some(&self, factory: Factory, row: &Type, of_each_kind: usize) -> Result<(Workload, Vec<Example>)> {

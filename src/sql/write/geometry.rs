@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 use crate::bail;
 use crate::footer::geo::{Column, Geo};
 use crate::host::{Result, Type, TypeId};
-use crate::sql::names::quote_identifier;
+use crate::sql::names::{quote_identifier, quote_literal};
 
 /// GeoArrow's encodings, by the number of lists round their points.
 const ENCODINGS: [&[&str]; 4] =
@@ -56,29 +56,47 @@ pub fn declare(columns: &[(String, Type)], declared: Option<Geo>, edits: &mut Ed
 }
 
 /// Gives every row of the primary column a box: a new column, or values for rows that came without.
-pub fn cover(columns: &[(String, Type)], geo: &mut Geo, edits: &mut Edits) -> Result<()> {
-    let type_of =
-        |name: &str| columns.iter().find(|column| column.0.eq_ignore_ascii_case(name)).map(|column| &column.1);
+pub fn cover(caller: &str, columns: &[(String, Type)], geo: &mut Geo, edits: &mut Edits) -> Result<()> {
+    let find = |name: &str| columns.iter().find(|column| column.0.eq_ignore_ascii_case(name));
+    let taken: Vec<String> = geo.columns.values().filter_map(Column::covering).map(str::to_owned).collect();
     let name = &geo.primary_column;
     let Some(column) = geo.columns.get_mut(name).filter(|column| column.lies_within_vertices()) else { return Ok(()) };
-    let Some(boxes) = type_of(name).and_then(|logical_type| boxes_of(name, logical_type, &column.encoding)) else {
+    let Some(boxes) = find(name).and_then(|(_, logical_type)| boxes_of(name, logical_type, &column.encoding)) else {
         return Ok(());
     };
-    match column.covering().and_then(|covering| Some((covering, type_of(covering)?))) {
-        Some((covering, logical_type)) => {
-            let Some(fitted) = fit_box(&boxes, logical_type)? else { return Ok(()) };
-            let stored = quote_identifier(covering);
-            edits.replaced.push((format!("coalesce({stored}, cast_to_type({fitted}, {stored}))"), covering.into()));
-        }
-        None => {
-            let names = ["bbox".to_owned(), format!("{name}_bbox")].into_iter();
-            let mut names = names.chain((2..).map(|number| format!("{name}_bbox_{number}")));
-            let free = names.find(|name| type_of(name).is_none()).expect("the names have no end");
-            column.set_covering(&free);
-            edits.added.push((boxes, free));
+    if let Some((covering, logical_type)) = column.covering().and_then(find) {
+        edits.replaced.extend(filled(covering, logical_type, &boxes)?.map(|filled| (filled, covering.clone())));
+        return Ok(());
+    }
+    // A table that was loaded from GeoParquet has the boxes, but no footer to say so.
+    let usual_names = ["bbox".to_owned(), format!("{name}_bbox")];
+    for (covering, logical_type) in usual_names.iter().filter_map(|name| find(name)) {
+        if let Some(filled) = filled(covering, logical_type, &boxes)?.filter(|_| !taken.contains(covering)) {
+            let refusal = quote_literal(&format!(
+                "{caller}: a box in \"{covering}\" does not hold its geometry in \"{name}\"; leave the boxes out in a \
+                 view to have new ones written, or rename them"
+            ));
+            let checked = format!("CASE WHEN {} THEN error({refusal}) ELSE {filled} END", sticks_out(&boxes, covering));
+            edits.replaced.push((checked, covering.clone()));
+            column.set_covering(covering);
+            return Ok(());
         }
     }
+    let mut names = usual_names.into_iter().chain((2..).map(|number| format!("{name}_bbox_{number}")));
+    let free = names.find(|name| find(name).is_none()).expect("the names have no end");
+    column.set_covering(&free);
+    edits.added.push((boxes, free));
     Ok(())
+}
+
+/// SQL for whether a box reaches beyond the one in the column `covering`, in that column's precision.
+fn sticks_out(boxes: &str, covering: &str) -> String {
+    let stored = quote_identifier(covering);
+    let side = |side: &str| {
+        let beyond = if side.ends_with("min") { "<" } else { ">" };
+        format!("cast_to_type(__lindel_box.{side}, ({stored}).{side}) {beyond} ({stored}).{side}")
+    };
+    format!("list_transform([{boxes}], lambda __lindel_box: {})[1]", SIDES.map(side).join(" OR "))
 }
 
 /// SQL for the box of each geometry, which is NULL for an empty one.
@@ -103,18 +121,21 @@ fn boxes_of(name: &str, logical_type: &Type, encoding: &str) -> Option<String> {
     Some(format!("CASE WHEN {} IS NOT NULL THEN {{{fields}}} END", side("xmin")))
 }
 
-/// The boxes in the precision of a covering, rounded outwards; `None` if that has other fields than the usual.
-fn fit_box(boxes: &str, covering: &Type) -> Result<Option<String>> {
-    let fields = if covering.id() == TypeId::Struct { covering.fields()? } else { Vec::new() };
+/// SQL for the column `covering` with the boxes, rounded outwards, where it is NULL. `None` if it is no struct of sides.
+fn filled(covering: &str, logical_type: &Type, boxes: &str) -> Result<Option<String>> {
+    let fields = if logical_type.id() == TypeId::Struct { logical_type.fields()? } else { Vec::new() };
     let side = |side: &&str| {
         let outwards = if side.ends_with("min") { "-inf" } else { "inf" };
-        Some(match fields.iter().find(|field| field.0 == *side)?.1.id() {
-            TypeId::Float => format!("{side}: nextafter(({boxes}).{side}::FLOAT, '{outwards}'::FLOAT)"),
-            _ => format!("{side}: ({boxes}).{side}"),
-        })
+        match fields.iter().find(|field| field.0 == *side)?.1.id() {
+            TypeId::Float => Some(format!("{side}: nextafter(({boxes}).{side}::FLOAT, '{outwards}'::FLOAT)")),
+            TypeId::Double => Some(format!("{side}: ({boxes}).{side}")),
+            _ => None,
+        }
     };
-    let sides: Option<Vec<String>> = SIDES.iter().map(side).collect();
-    Ok(sides.map(|sides| format!("CASE WHEN ({boxes}) IS NOT NULL THEN {{{}}} END", sides.join(", "))))
+    let Some(sides) = SIDES.iter().map(side).collect::<Option<Vec<String>>>() else { return Ok(None) };
+    let fitted = format!("CASE WHEN ({boxes}) IS NOT NULL THEN {{{}}} END", sides.join(", "));
+    let stored = quote_identifier(covering);
+    Ok(Some(format!("coalesce({stored}, cast_to_type({fitted}, {stored}))")))
 }
 
 /// DuckDB spells the type `GEOMETRY('…')`, with the CRS's id if it knows that, and otherwise with its definition.

@@ -42,6 +42,8 @@ pub struct Job {
     pub groups_per_file: String,
     /// The columns whose values name Hive folders, or the one that holds the index of each row's merge.
     pub partition_by: Vec<String>,
+    /// How the folders that are there spell those columns; empty if the new ones need not match any.
+    pub folder_names: Vec<String>,
     pub goal: Goal,
     /// `None` for `lindel_write`.
     pub merges: Option<Vec<Merge>>,

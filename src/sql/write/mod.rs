@@ -8,6 +8,7 @@ mod files;
 mod geometry;
 mod job;
 mod json;
+mod losses;
 mod options;
 mod pragma;
 mod prepare;

@@ -17,7 +17,7 @@ const DEFAULTS: [(&str, &str); 4] = [
     ("compression", "zstd"),
     ("parquet_version", "V2"),
     ("write_page_index", "true"),
-    ("data_page_size_limit", "8192"),
+    ("data_page_size_limit", "4096"),
 ];
 /// Options that only choose how values are encoded. They are recorded, and hold for later batches too.
 const ENCODING: [&str; 11] = [
@@ -81,17 +81,16 @@ impl Options {
         self.settings.file_size.unwrap_or(DEFAULT_FILE_BYTES)
     }
 
-    /// The options of a COPY that encodes a sample as the real one will, without parentheses.
+    /// The options of a COPY that encodes a sample as the real one will, but for the size of its groups.
     pub fn encoding_sql(&self) -> String {
         let mut options = BTreeMap::from(DEFAULTS);
         options.extend(self.settings.options.iter().map(|(name, value)| (&**name, &**value)));
         let options = options.into_iter().map(|(name, value)| format!(", {name} {}", quote_literal(value)));
         // DuckDB's own GeoParquet key would contradict ours. Its geometry type and statistics stay.
-        let fixed = format!("FORMAT parquet, GEOPARQUET_VERSION 'NONE', ROW_GROUP_SIZE {}", self.group_rows());
-        std::iter::once(fixed).chain(options).collect()
+        std::iter::once("FORMAT parquet, GEOPARQUET_VERSION 'NONE'".into()).chain(options).collect()
     }
 
-    /// All options of the real COPY but those that say where its files go.
+    /// All options of the real COPY but those that say how its rows are grouped and where they go.
     pub fn to_sql(&self) -> String {
         let structured = self.structured.iter().map(|(name, value)| format!(", {name} {value}"));
         std::iter::once(self.encoding_sql()).chain(structured).collect()

@@ -84,20 +84,27 @@ fn expand(bind: &Bind) -> Result<Vec<String>> {
         bail!("\"{}\" is one file; for partition_by or file_size, name a folder", target.shown);
     }
 
-    let Source { names, sql: mut source } = source;
-    let (mut footers, mut parts) = (source_footers(bind.factory, &names)?, Vec::new());
+    let ticket = Ticket::new(NAME, target.folder.clone());
+    let mut statements = Statements::new(&ticket, &options);
+    let mut footers = source_footers(bind.factory, &source.names)?;
     let mut keys = if let [footer] = &footers[..] { carried_keys([footer], false) } else { Vec::new() };
-    // A file grows by being written again.
-    if let (Mode::Append, Some(_), Some(path)) = (mode, &target.file_name, target.paths().next()) {
-        let old = read_parquet([&path], "");
-        footers.insert(0, read_footer(bind.factory, &path)?);
-        keys = carried_keys(&footers[..1], false);
+    let (mut source, mut parts) = (target.own_rows(&source).unwrap_or(source.sql), Vec::new());
+    // New rows get the columns, the types and the meaning of geometries that the target has.
+    if let Some((path, footer)) = target.newest_file(bind.factory, mode)? {
+        let mut old = read_parquet([&path], "");
+        if target.file_name.is_some() {
+            // A file grows by being written again.
+            keys = carried_keys([&footer], false);
+            parts.push(Part { name: format!("\"{}\"", target.shown), source: old.clone() });
+        } else {
+            old = statements.columns_of(&old);
+        }
+        footers.insert(0, footer);
         let whole = format!("(FROM {old} UNION ALL BY NAME FROM {source})");
-        parts.push(Part { name: format!("\"{}\"", target.shown), source: old });
         parts.push(Part { name: "the source".into(), source: std::mem::replace(&mut source, whole) });
     }
     let job = Job {
-        ticket: Ticket::new(NAME, target.folder.clone()),
+        ticket: ticket.clone(),
         source,
         implied: Vec::new(),
         parts,
@@ -106,13 +113,13 @@ fn expand(bind: &Bind) -> Result<Vec<String>> {
         group_rows: options.group_rows(),
         groups_per_file: if target.file_name.is_some() { "NULL" } else { Statements::MEASURED_GROUPS }.into(),
         partition_by,
+        folder_names: if mode == Mode::Append { target.folder_names() } else { Vec::new() },
         goal: target.into_goal(mode),
         merges: None,
         keys,
         geo: combined_geo(footers.iter().filter_map(Geo::of_footer))?,
     };
 
-    let mut statements = Statements::new(&job.ticket, &options);
     statements.prepare(&job.source, &quote_literal(&serde_json::to_string(&job)?));
     if !job.parts.is_empty() {
         statements.check_rounding();
@@ -164,11 +171,34 @@ impl Target {
         self.files.iter().map(|file| self.folder.path().join(&file.path))
     }
 
+    /// The file that an append has to agree with, if there is one.
+    fn newest_file(&self, factory: Factory, mode: Mode) -> Result<Option<(PathBuf, Footer)>> {
+        let mut read = self.paths().map(|path| read_footer(factory, &path).map(|footer| (path, footer)));
+        match (mode, &self.file_name) {
+            (Mode::Append, Some(_)) => read.next().transpose(),
+            // Another program may be writing a file just now.
+            (Mode::Append, None) => Ok(read.find_map(Result::ok)),
+            _ => Ok(None),
+        }
+    }
+
+    /// A scan of the target if it is a file and its own source. That must not gain columns from the folders above it.
+    fn own_rows(&self, source: &Source) -> Option<String> {
+        let ([name], Some(_)) = (&source.names[..], &self.file_name) else { return None };
+        let path = self.paths().next()?;
+        (Path::new(name).canonicalize().ok()? == path.canonicalize().ok()?).then(|| read_parquet([path], ""))
+    }
+
+    /// The partition columns as the folders spell them.
+    fn folder_names(&self) -> Vec<String> {
+        let steps = self.files.first().into_iter().flat_map(|file| file.partition().split('/'));
+        steps.filter_map(|step| Some(step.split_once('=')?.0.to_owned())).collect()
+    }
+
     /// Those that were named, or else the folder's own if it is appended to or gives the clustering.
     fn partition_columns(&self, bind: &Bind, is_append: bool, needs_record: bool) -> Result<Vec<String>> {
-        let steps = self.files.first().into_iter().flat_map(|file| file.partition().split('/'));
-        let decoded = |name| percent_encoding::percent_decode_str(name).decode_utf8_lossy().into_owned();
-        let present: Vec<String> = steps.filter_map(|step| Some(decoded(step.split_once('=')?.0))).collect();
+        let decoded = |name: &String| percent_encoding::percent_decode_str(name).decode_utf8_lossy().into_owned();
+        let present: Vec<String> = self.folder_names().iter().map(decoded).collect();
         let value = bind.constant(PARTITION_BY)?;
         let named = match &*value.to_string() {
             _ if value.is_null() => return Ok(if is_append || needs_record { present } else { Vec::new() }),

@@ -1,13 +1,18 @@
 //! `__lindel_prepare`: checks the source's columns, and writes the queries that depend on them.
 
 use super::geometry::{Edits, cover, declare};
+use super::losses::guard_values;
 use super::statements::{LAYOUT, ROW};
 use super::{Job, Part, constant_texts, internal};
 use crate::bail;
 use crate::host::{Bind, Plan, Registry, Result, Type, TypeId};
-use crate::pruning::resolve;
+use crate::pruning::{self, Axis, resolve};
 use crate::sql::layout::query::Steps;
 use crate::sql::names::{quote_identifier, quote_literal};
+
+/// The default for columns that only whole row groups are skipped by. In a file of the default size, smaller groups
+/// would cost a query more in the footer than they save in rows.
+const SMALL_GROUP_ROWS: u32 = 16_384;
 
 pub fn register(registry: &Registry) -> Result<()> {
     registry.scalar(internal("__lindel_prepare", "the queries of a job").untyped(&["job", "row"]), |bind| {
@@ -18,16 +23,22 @@ pub fn register(registry: &Registry) -> Result<()> {
 }
 
 fn prepare(bind: &Bind, mut job: Job) -> Result<Plan> {
-    job.request.check(bind.factory, &bind.types[1])?;
+    let axes = job.request.check(bind.factory, &bind.types[1])?;
+    // Upkeep has chosen its files by the size that they have.
+    if job.settings.row_group_size.is_none() && job.merges.is_none() && !axes.iter().all(skips_pages) {
+        (job.settings.row_group_size, job.group_rows) = (Some(SMALL_GROUP_ROWS), SMALL_GROUP_ROWS);
+    }
     let mut columns = bind.types[1].fields()?;
     job.partition_by = take_partition_columns(&mut columns, &job.partition_by)?;
     columns.retain(|(name, _)| !job.implied.contains(name));
     let mut edits = Edits::default();
-    columns.iter().try_for_each(|(name, logical_type)| guard_values(&job, name, logical_type, &mut edits))?;
+    columns
+        .iter()
+        .try_for_each(|(name, logical_type)| guard_values(&job.ticket.caller, name, logical_type, &mut edits))?;
     job.geo = declare(&columns, job.geo.take(), &mut edits)?;
     // Upkeep leaves a folder's columns as they are.
     if let (Some(geo), None) = (&mut job.geo, &job.merges) {
-        cover(&columns, geo, &mut edits)?;
+        cover(&job.ticket.caller, &columns, geo, &mut edits)?;
     }
 
     let mut steps = Steps::new(job.source.clone(), &job.request, job.group_rows.into());
@@ -53,18 +64,35 @@ fn prepare(bind: &Bind, mut job: Job) -> Result<Plan> {
         )
     };
     let pieces_by = serde_json::to_string(&[&job.partition_by[..], &[job.ticket.column("group")]].concat())?;
-    let (check, layout, job) = (rounding_check(&job), steps.layout(), serde_json::to_string(&job)?);
-    constant_texts(
-        bind,
-        [
-            ("check", check),
-            ("sample", sample),
-            ("layout", layout),
-            ("rows", rows),
-            ("pieces_by", pieces_by),
-            ("job", job),
-        ],
-    )
+    let folder_names = serde_json::to_string(&[folder_names(&job)?, vec!["group".into()]].concat())?;
+    let texts = [
+        ("check", rounding_check(&job)),
+        ("sample", sample),
+        ("layout", steps.layout()),
+        ("rows", rows),
+        ("group_rows", job.group_rows.to_string()),
+        ("pieces_by", pieces_by),
+        ("folder_names", folder_names),
+        ("job", serde_json::to_string(&job)?),
+    ];
+    constant_texts(bind, texts)
+}
+
+/// DuckDB skips no pages by a geometry or by a struct's field.
+fn skips_pages(axis: &Axis) -> bool {
+    axis.part == pruning::Part::Value && axis.path.len() == 1
+}
+
+/// The names of the partition columns in those of folders. DuckDB decodes no escapes there, so none are written.
+fn folder_names(job: &Job) -> Result<Vec<String>> {
+    let is_unfit = |name: &&String| {
+        name.starts_with('.') || name.contains(|letter: char| letter.is_control() || r#"/\=%?*[<>:|""#.contains(letter))
+    };
+    match job.partition_by.iter().find(is_unfit) {
+        _ if !job.folder_names.is_empty() => Ok(job.folder_names.clone()),
+        Some(name) => bail!("partition_by names \"{name}\", which a folder's name cannot hold; rename it in a view"),
+        None => Ok(job.partition_by.clone()),
+    }
 }
 
 /// Takes the named columns out of `columns`, and returns their names as the source spells them.
@@ -75,7 +103,7 @@ fn take_partition_columns(columns: &mut Vec<(String, Type)>, names: &[String]) -
         let Some((name, logical_type)) = resolve(&paths, name).map(|index| columns.remove(index)) else {
             bail!("partition_by names \"{name}\"; name each column once, from {}", paths.concat().join(", "));
         };
-        if matches!(logical_type.id(), TypeId::Struct | TypeId::List | TypeId::Array | TypeId::Geometry) {
+        if logical_type.id() == TypeId::Geometry || !logical_type.inner_types()?.is_empty() {
             bail!("partition_by names \"{name}\", whose type is {logical_type}; name a column of plain values");
         }
         taken.push(name);
@@ -84,34 +112,6 @@ fn take_partition_columns(columns: &mut Vec<(String, Type)>, names: &[String]) -
         bail!("partition_by names every column; leave at least one for the files");
     }
     Ok(taken)
-}
-
-/// Refuses a column whose values Parquet would round. Where only some are, the refusal waits for one of those.
-fn guard_values(job: &Job, name: &str, logical_type: &Type, edits: &mut Edits) -> Result<()> {
-    if holds_128_bit_integer(logical_type)? {
-        bail!(
-            "the column \"{name}\" is {logical_type}, and Parquet would round such integers to DOUBLE; cast it in a \
-             view, to DECIMAL(38, 0) or VARCHAR, or a key to UUID"
-        );
-    }
-    let column = quote_identifier(name);
-    let (is_rounded, loss) = match &*logical_type.to_string() {
-        "INTERVAL" => (format!("microsecond({column}) % 1000 <> 0"), "keeps only its milliseconds"),
-        "TIME WITH TIME ZONE" => (format!("timezone({column}) <> 0"), "drops its offset"),
-        _ => return Ok(()),
-    };
-    let start = quote_literal(&format!("{}: the column \"{name}\" holds ", job.ticket.caller));
-    let refusal =
-        format!("error({start} || {column} || ', and Parquet {loss}; cast it in a view, to VARCHAR for one')");
-    edits.replaced.push((format!("CASE WHEN {is_rounded} THEN {refusal} ELSE {column} END"), name.into()));
-    Ok(())
-}
-
-fn holds_128_bit_integer(logical_type: &Type) -> Result<bool> {
-    if matches!(logical_type.id(), TypeId::HugeInt | TypeId::UHugeInt) {
-        return Ok(true);
-    }
-    logical_type.inner_types()?.iter().try_fold(false, |holds, inner| Ok(holds || holds_128_bit_integer(inner)?))
 }
 
 /// `excluded` holds quoted names.
@@ -134,7 +134,7 @@ fn rounding_check(job: &Job) -> String {
         format!(
             " UNION ALL SELECT error({start} || left(stored::VARCHAR, 300) || '; cast the column to one type in all') \
              FROM (SELECT struct_pack(*COLUMNS(*)) AS stored FROM {source}) \
-             WHERE TRY(cast_to_type(cast_to_type(stored, {ROW}), stored)) IS DISTINCT FROM stored"
+             WHERE typeof(stored) <> typeof({ROW}) AND TRY(cast_to_type(cast_to_type(stored, {ROW}), stored)) IS DISTINCT FROM stored"
         )
     };
     format!(

@@ -7,6 +7,8 @@ use crate::sql::names::quote_literal;
 pub const ROW: &str = "getvariable('__lindel_row')";
 pub const LAYOUT: &str = "getvariable('__lindel_layout')";
 const PREPARED: &str = "getvariable('__lindel_prepared')";
+/// The job's `group_rows`, once the source's columns have had their say.
+const GROUP_ROWS: &str = "getvariable('__lindel_prepared').group_rows::BIGINT";
 /// The bytes that a row takes are measured on this many, or on one group if that is smaller.
 const SAMPLED_ROWS: u32 = 16_384;
 
@@ -42,7 +44,7 @@ impl<'a> Statements<'a> {
         let target = quote_literal(&self.ticket.staged(name).to_string_lossy());
         self.list.push(format!(
             "CREATE OR REPLACE TEMP TABLE __lindel_{table} AS \
-             WITH __lindel_copy AS (COPY ({rows}) TO {target} ({options}, RETURN_STATS)) \
+             WITH __lindel_copy AS (COPY ({rows}) TO {target} ({options}, ROW_GROUP_SIZE ({GROUP_ROWS}), RETURN_STATS)) \
              SELECT {select_list} FROM __lindel_copy"
         ));
         self.tidying.push(format!("DROP TABLE temp.main.__lindel_{table}"));
@@ -50,8 +52,14 @@ impl<'a> Statements<'a> {
 
     /// Checks the source's columns. `source` stands after FROM, and `job` is an expression.
     pub fn prepare(&mut self, source: &str, job: &str) {
-        self.set("row", &format!("(SELECT struct_pack(*COLUMNS(*)) FROM {source} LIMIT 0)"));
+        self.set("row", &null_row(source));
         self.set("prepared", &format!("__lindel_prepare({job}, {ROW})"));
+    }
+
+    /// What to put after FROM for the columns of this source, without rows. The source is looked at only once, now.
+    pub fn columns_of(&mut self, source: &str) -> String {
+        self.set("columns", &null_row(source));
+        "(SELECT unnest(getvariable('__lindel_columns')) WHERE false)".into()
     }
 
     /// Reads the job's parts, to see that no value is rounded.
@@ -61,10 +69,9 @@ impl<'a> Statements<'a> {
 
     /// Encodes the first rows, to learn how many row groups make a file of the wanted size.
     pub fn measure_rows(&mut self) {
-        let group_rows = self.options.group_rows();
-        let rows = format!("FROM query({PREPARED}.sample) LIMIT {}", SAMPLED_ROWS.min(group_rows));
+        let rows = format!("FROM query({PREPARED}.sample) LIMIT least({SAMPLED_ROWS}, {GROUP_ROWS})");
         let row_bytes = "(file_size_bytes - footer_size_bytes) / greatest(count, 1)";
-        let groups = format!("least(1e9, greatest(1, {} / ({row_bytes} * {group_rows})))", self.options.file_bytes());
+        let groups = format!("least(1e9, greatest(1, {} / ({row_bytes} * {GROUP_ROWS})))", self.options.file_bytes());
         let select_list = format!("{groups}::BIGINT AS groups, {}", self.ticket.step("hold", "NULL"));
         self.copy("sample", &rows, "sample", &self.options.encoding_sql(), &select_list);
         self.set("groups", "(SELECT groups FROM temp.main.__lindel_sample)");
@@ -86,26 +93,26 @@ impl<'a> Statements<'a> {
                 ("", format!(", PARTITION_BY ({names}), {order}, HIVE_FILE_PATTERN false, {pieces}"))
             }
         };
-        let piece = "{name: parse_filename(filename), rows: count, \
-             steps: [hive_partition_component(entry.key, entry.value) FOR entry IN map_entries(partition_keys)]}";
+        let step = format!("({PREPARED}.folder_names::VARCHAR[])[place] || hive_partition_component('', entry.value)");
+        let steps = format!("list_transform(map_entries(partition_keys), lambda entry, place: {step})");
+        let piece = format!("{{name: parse_filename(filename), rows: count, steps: {steps}}}");
         let input = format!(
             "{{job: {PREPARED}.job, workload: __lindel_workload(list_extract({LAYOUT}, 1)), \
              groups_per_file: {groups_per_file}, pieces: list({piece}) FILTER (filename IS NOT NULL)}}"
         );
         let (rows, options) = (format!("FROM query({PREPARED}.rows)"), self.options.to_sql() + &placing);
         self.copy("staged", &rows, name, &options, &format!("{} AS state", self.ticket.step("stage", &input)));
-        // DuckDB looks for an interrupt between the rounds.
-        let round = format!("SELECT {} FROM rounds WHERE state = 'more'", self.ticket.step("finish", "state"));
-        self.set(
-            "done",
-            &format!("(WITH RECURSIVE rounds(state) AS (SELECT 'more' UNION ALL {round}) SELECT count(*) FROM rounds)"),
-        );
     }
 
     /// Removes the variables and tables, and ends with the statement that gives the result.
     pub fn end_with(self, last: String) -> Vec<String> {
         [self.list, self.tidying, vec![last]].concat()
     }
+}
+
+/// A NULL whose type is a struct of the source's columns.
+fn null_row(source: &str) -> String {
+    format!("(SELECT struct_pack(*COLUMNS(*)) FROM {source} LIMIT 0)")
 }
 
 /// A SELECT that swaps the new files in. It has the columns that [`super::steps`] reports.

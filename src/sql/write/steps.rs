@@ -12,12 +12,10 @@ use serde::Deserialize;
 
 use super::{Job, Merge, Ticket, decode, internal};
 use crate::bail;
-use crate::host::{Batch as Arguments, Bind, Error, Factory, Plan, Registry, Result, TypeId};
 use crate::upkeep::record::{self, Record};
+use crate::host::{Batch as Arguments, Bind, Error, Factory, Interrupts, Plan, Registry, Result, TypeId};
 use crate::upkeep::{Batch, Goal, NewFile, Run, RunId};
 
-/// The step `finish` works this long before it lets DuckDB look for an interrupt.
-const ROUND: Duration = Duration::from_millis(200);
 /// The next statement follows at once. A run that has been parked this long was interrupted between two.
 const ABANDONED_AFTER: Duration = Duration::from_secs(10);
 
@@ -115,13 +113,9 @@ impl Session {
                 let (goal, batches, merges) = sort_pieces(decode(&input.value(row)?, input.sql_type())?)?;
                 run.stage(goal, batches);
                 self.merges = merges;
-            }
-            "finish" => {
-                let start = Instant::now();
+                let mut interrupts = Interrupts::new(arguments.factory());
                 while run.finish_next()? {
-                    if start.elapsed() > ROUND {
-                        return Ok("more".into());
-                    }
+                    interrupts.check()?;
                 }
             }
             "verify" => {
