@@ -19,6 +19,9 @@ def workplace(con, wheel, tmp_path, monkeypatch):
     subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", site, wheel], check=True)
     monkeypatch.setenv("PYTHONPATH", str(site))
     monkeypatch.syspath_prepend(site)
+    # Other tests import the package from the checkout, where it has no extension.
+    for name in [name for name in sys.modules if name.startswith("duckdb_lindel")]:
+        monkeypatch.delitem(sys.modules, name)
     monkeypatch.chdir(tmp_path)
     datasets.load(con, "flights")
     con.execute('ALTER TABLE flights RENAME dep_delay TO "Delay ""min"""')

@@ -64,7 +64,12 @@ def _named(con: duckdb.DuckDBPyConnection, frame: Any) -> Iterator[str]:
         # DuckDB reads GeoPandas' geometries, and their CRS, only through Arrow.
         import pyarrow
 
-        frame = pyarrow.table(frame.to_arrow(index=False))
+        # The first geometry column becomes the file's primary one, so the active one takes that place.
+        names, active = list(frame.columns), frame.active_geometry_name
+        if active is not None:
+            first = next(place for place, dtype in enumerate(frame.dtypes) if dtype.name == "geometry")
+            names.insert(first, names.pop(names.index(active)))
+        frame = pyarrow.table(frame[names].to_arrow(index=False))
     con.register(view, frame)
     try:
         # Clustering reads its source several times, and a stream can be read once.
