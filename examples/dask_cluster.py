@@ -49,10 +49,7 @@ def sort(tile: int, splits: list[Path], columns: list[str], row_group_size: int,
     result = attempt / f"tile-{tile:04}.parquet"
     with duckdb_lindel.connect(config={"temp_directory": str(attempt / "spill")}) as con:
         con.read_parquet(pieces, hive_partitioning=False).create_view("tile")
-        con.execute(
-            f"COPY (FROM lindel_cluster('tile', ?, {row_group_size})) TO ? (ROW_GROUP_SIZE {row_group_size})",
-            [columns, str(result)],
-        )
+        duckdb_lindel.write(con, "tile", result, columns, row_group_size=row_group_size)
     return result
 
 
