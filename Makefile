@@ -52,7 +52,7 @@ lint: $(VENV)/has-test $(VENV)/has-lint
 
 # ONLY=name runs one script of bench/. WRITE=1 also puts the tables into docs/benchmarks.
 bench: release $(VENV)/has-test $(VENV)/has-tpch
-	-@$(MAKE) --keep-going $(VENV)/has-chdb $(VENV)/has-s2 .venv-spatial/ready .venv-hilbertsfc/ready
+	-@$(MAKE) --keep-going $(VENV)/has-chdb $(VENV)/has-delta $(VENV)/has-readers $(VENV)/has-s2 .venv-spatial/ready .venv-hilbertsfc/ready
 	LINDEL_BENCH_WRITE=$(WRITE) $(BIN)/python -m bench $(ONLY)
 
 fuzz:

@@ -24,6 +24,7 @@ TUNED = {
     "flights-origin": ("flights_3m", ["origin", "date", "delay"]),
     "lineitem-part": ("lineitem", ["l_shipdate", "l_partkey", "l_quantity"]),
     "cities": ("cities", ["lon", "lat"]),
+    "new-york-dest": ("flights", ["dest", "scheduled", "dep_delay"]),
     "orders-amount": ("orders_3m", ["placed", "amount"]),
 }
 # These were first run when the tuning was over.
@@ -31,7 +32,7 @@ UNSEEN = {
     "flights-route": ("flights_3m", ["destination", "distance", "delay"]),
     "lineitem-price": ("lineitem", ["l_receiptdate", "l_extendedprice"]),
     "orders-weight": ("orders_3m", ["placed", "amount", "weight", "items"]),
-    "new-york": ("flights", ["scheduled", "dep_delay", "air_time"]),
+    "new-york-time": ("flights", ["scheduled", "dep_delay", "air_time"]),
 }
 SETS = TUNED | UNSEEN
 
@@ -108,10 +109,12 @@ def title(key: str) -> str:
     return f"{name}: {', '.join(columns)}{' (unseen)' * (key in UNSEEN)}"
 
 
+def installed_writers() -> dict[str, Callable[[Table], Write]]:
+    return {label: writer for label, writer in WRITERS.items() if label != DELTA or find_spec("deltalake")}
+
+
 def main(arguments: list[str]) -> None:
-    writers = {label: writer for label, writer in WRITERS.items() if label != DELTA or find_spec("deltalake")}
-    if "--alone" in arguments:
-        writers = {OURS: WRITERS[OURS]}
+    writers = {OURS: WRITERS[OURS]} if "--alone" in arguments else installed_writers()
     keys = [argument for argument in arguments if argument != "--alone"] or list(SETS)
     report({key: measure(*SETS[key], writers) for key in keys})
 
