@@ -54,8 +54,8 @@ impl<W: Write> Joiner<W> {
     fn add_group(&mut self, mut group: Struct, piece: &mut (impl Read + Seek)) -> io::Result<()> {
         let key = group.pop(id::CHUNKS).ok_or(Damaged)?;
         let key_bytes = |id| key.child(id::CHUNK_METADATA).and_then(|metadata| metadata.integer(id)).ok_or(Damaged);
-        group.add(id::GROUP_UNCOMPRESSED_BYTES, -key_bytes(id::CHUNK_UNCOMPRESSED_BYTES)?);
-        group.add(id::GROUP_BYTES, -key_bytes(id::CHUNK_BYTES)?);
+        group.add(id::GROUP_UNCOMPRESSED_BYTES, key_bytes(id::CHUNK_UNCOMPRESSED_BYTES)?.wrapping_neg());
+        group.add(id::GROUP_BYTES, key_bytes(id::CHUNK_BYTES)?.wrapping_neg());
         group.set(id::GROUP_OFFSET, Value::Integer(I64, self.written as i64));
         if group.get(id::GROUP_ORDINAL).is_some() {
             group.set(id::GROUP_ORDINAL, Value::Integer(I16, self.groups.len().min(i16::MAX as usize) as i64));
@@ -103,7 +103,7 @@ impl<W: Write> Joiner<W> {
             chunk.add(id::COLUMN_INDEX, starts[1]);
             chunk.add(id::OFFSET_INDEX, starts[2]);
         }
-        let rows = self.groups.iter().filter_map(|group| group.integer(id::GROUP_ROWS)).sum();
+        let rows = self.groups.iter().filter_map(|group| group.integer(id::GROUP_ROWS)).fold(0, i64::wrapping_add);
         footer.metadata.set(id::FILE_ROWS, Value::Integer(I64, rows));
         footer.metadata.set(id::ROW_GROUPS, Value::structs(self.groups));
         footer.offset = self.written;
@@ -127,9 +127,11 @@ fn gather(
     change: impl FnOnce(Vec<u8>) -> Result<Vec<u8>, Damaged>,
 ) -> io::Result<()> {
     let (Some(offset), Some(length)) = (owner.integer(offset_id), owner.integer(offset_id + 1)) else { return Ok(()) };
-    let mut bytes = vec![0; u32::try_from(length).map_err(|_| Damaged)? as usize];
+    let mut bytes = Vec::new();
     piece.seek(SeekFrom::Start(offset as u64))?;
-    piece.read_exact(&mut bytes)?;
+    if piece.take(length as u64).read_to_end(&mut bytes)? as i64 != length {
+        return Err(Damaged.into());
+    }
     let bytes = change(bytes)?;
     owner.set(offset_id, Value::Integer(I64, section.len() as i64));
     owner.set(offset_id + 1, Value::Integer(I32, bytes.len() as i64));

@@ -3,6 +3,8 @@
 
 pub mod geo;
 mod join;
+#[cfg(test)]
+mod tests;
 mod thrift;
 
 use std::collections::BTreeMap;
