@@ -64,7 +64,8 @@ def queries(name, arguments, kinds):
 def test_the_calls_cover_every_overload(con):
     registered = con.execute(
         "SELECT function_name, len(parameters), varargs IS NOT NULL FROM duckdb_functions() "
-        "WHERE 'lindel' IN categories"
+        # A pragma changes files, so it has tests of its own.
+        "WHERE 'lindel' IN categories AND function_type <> 'pragma'"
     ).fetchall()
     for name, count, has_more in registered:
         counts = [len(arguments) for called, arguments in CALLS if called == name]

@@ -162,3 +162,14 @@ def test_sedonadb_reads_the_crs_and_filters(con):
     # It refuses to compare geometries of two systems.
     found = sedona.sql(f"SELECT id FROM places WHERE ST_Intersects(geometry, {window})").to_arrow_table()
     assert sorted(found["id"].to_pylist()) == sorted(rows.id[rows.intersects(shapely.box(*WINDOW))])
+
+
+def test_a_table_does_not_take_the_crs_of_a_folder_with_its_name(con):
+    frame("EPSG:3857").to_parquet("in.parquet")
+    write(con, target="places")
+    write(con, "places", "places", "overwrite = true")
+    assert geopandas.read_parquet("places").crs == "EPSG:3857"
+    frame(None).to_parquet("in.parquet")
+    con.execute("CREATE TABLE places AS FROM 'in.parquet'")
+    write(con, "places", "places", "overwrite = true")
+    assert geopandas.read_parquet("places").crs is None

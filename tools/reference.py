@@ -19,7 +19,7 @@ The reports' examples read this file:
 COPY cities TO 'cities.parquet' (ROW_GROUP_SIZE 2048);
 ```
 """
-KINDS = {"scalar": "Scalar", "aggregate": "Aggregate", "table": "Table function", "table_macro": "Table function"}
+KINDS = {"pragma": "Pragma", "scalar": "Scalar", "aggregate": "Aggregate", "table": "Table function", "table_macro": "Table function"}
 
 
 def overloads(con: duckdb.DuckDBPyConnection) -> list[tuple[str, list[str], bool, list[str], str, str]]:
@@ -34,7 +34,7 @@ def overloads(con: duckdb.DuckDBPyConnection) -> list[tuple[str, list[str], bool
 
 
 def statement(kinds: list[str], example: str) -> str:
-    if example.split()[0] in ("SELECT", "FROM", "COPY"):
+    if example.split()[0] in ("SELECT", "FROM", "COPY", "PRAGMA"):
         return example
     return f"FROM {example}" if any(kind.startswith("table") for kind in kinds) else f"SELECT {example}"
 

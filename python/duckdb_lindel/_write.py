@@ -59,7 +59,8 @@ def write(
 @contextmanager
 def _named(con: duckdb.DuckDBPyConnection, frame: Any) -> Iterator[str]:
     """Gives a frame a name in SQL for a while."""
-    view, copy = (f"lindel_{kind}_{uuid.uuid4().hex}" for kind in ("frame", "copy"))
+    # The pragma knows by this prefix that example queries call the rows something else.
+    view, copy = (f"__lindel_frame_{uuid.uuid4().hex}" for _ in range(2))
     if hasattr(frame, "active_geometry_name"):
         # DuckDB reads GeoPandas' geometries, and their CRS, only through Arrow.
         import pyarrow

@@ -96,6 +96,7 @@ impl<'a> Chosen<'a> {
             group_rows: task.group_rows,
             groups_per_file: Statements::MEASURED_GROUPS.into(),
             partition_by: vec![self.ticket.column("merge")],
+            folder_names: Vec::new(),
             goal: Goal::Batches,
             merges: Some(merges),
             keys: Vec::new(),

@@ -6,6 +6,7 @@
 
 mod files;
 mod geometry;
+mod inherited;
 mod job;
 mod json;
 mod losses;
@@ -14,6 +15,7 @@ mod pragma;
 mod prepare;
 mod statements;
 mod steps;
+mod target;
 
 pub use files::{local_folder, newest_record, only_match, read_footer, read_parquet};
 pub use job::{Job, Merge, Part, Ticket, carried_keys, combined_geo};

@@ -5,6 +5,7 @@
 //! After an error or an interrupt nobody holds it, and dropping it removes the staging folder.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
 use std::sync::{Arc, LazyLock, Mutex, Weak};
 use std::time::{Duration, Instant};
 
@@ -12,8 +13,8 @@ use serde::Deserialize;
 
 use super::{Job, Merge, Ticket, decode, internal};
 use crate::bail;
-use crate::upkeep::record::{self, Record};
 use crate::host::{Batch as Arguments, Bind, Error, Factory, Interrupts, Plan, Registry, Result, TypeId};
+use crate::upkeep::record::{self, Record};
 use crate::upkeep::{Batch, Goal, NewFile, Run, RunId};
 
 /// The next statement follows at once. A run that has been parked this long was interrupted between two.
@@ -194,6 +195,10 @@ fn files_by_partition(pieces: Vec<Piece>, groups_per_file: u64) -> Result<BTreeM
     let mut sorted = BTreeMap::new();
     for Piece { name, steps, .. } in pieces {
         let (mut steps, number) = (steps.unwrap_or_default(), last_number(&name)?);
+        // Anyone can call a step, and these names become paths that DuckDB does not check.
+        if !(is_one_name(&name) && steps.iter().all(|step| is_one_name(step))) {
+            bail!("\"{name}\" is no file that COPY wrote");
+        }
         let group = steps.pop().map(|step| last_number(&step)).transpose()?;
         sorted.insert((steps.join("/"), group.map_or(number, |group| group / groups_per_file), group, number), name);
     }
@@ -208,4 +213,8 @@ fn files_by_partition(pieces: Vec<Piece>, groups_per_file: u64) -> Result<BTreeM
         last = Some(file);
     }
     Ok(files)
+}
+
+fn is_one_name(name: &str) -> bool {
+    Path::new(name).file_name() == Some(name.as_ref())
 }

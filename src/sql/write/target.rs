@@ -1,0 +1,135 @@
+//! The file or folder that `lindel_write` writes to, and what is there now.
+
+use std::path::{Path, PathBuf};
+
+use super::{local_folder, read_footer, read_parquet};
+use crate::bail;
+use crate::footer::Footer;
+use crate::host::{Bind, Factory, Result, TypeId};
+use crate::sql::layout::source::{Source, name_list};
+use crate::upkeep::{DataFile, Folder, Goal, Stamp, recover, recover_tree};
+
+const REMOTE_CURE: &str = "write to a disk and upload the files, or COPY from lindel_cluster";
+
+/// What to do about rows that the target has.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    Create,
+    Overwrite,
+    Append,
+}
+
+/// Where the rows go, and what is there now.
+pub struct Target {
+    /// As the user wrote it.
+    pub shown: String,
+    pub folder: Folder,
+    /// `None` if the target is the folder.
+    pub file_name: Option<String>,
+    /// The newest first.
+    files: Vec<DataFile>,
+}
+
+impl Target {
+    /// Undoes what a killed run left there, and refuses a target that the mode does not allow.
+    pub fn open(bind: &Bind, argument: usize, mode: Mode) -> Result<Self> {
+        let (factory, value) = (bind.factory, bind.constant(argument)?);
+        let shown = value.to_string();
+        if value.is_null() || bind.types[argument].id() != TypeId::Varchar || shown.is_empty() {
+            bail!("target is {shown:?}; pass a path, such as 'trips.parquet' or the folder 'trips'");
+        }
+        let is_file = shown.to_lowercase().ends_with(".parquet");
+        let (above, file_name) = match shown.rfind(std::path::is_separator) {
+            _ if !is_file => (&*shown, None),
+            Some(last) => (&shown[..=last], Some(shown[last + 1..].to_owned())),
+            None => (".", Some(shown.clone())),
+        };
+        let folder = local_folder(factory, above, REMOTE_CURE)?;
+        if is_file { recover(&factory, &folder) } else { recover_tree(&factory, &folder) }?;
+        let mut files = match &file_name {
+            Some(name) if folder.path().join(name).is_dir() => {
+                bail!("\"{shown}\" is a folder; end its name with a slash")
+            }
+            Some(name) => {
+                Vec::from_iter(Stamp::at(&folder.path().join(name)).map(|stamp| DataFile { path: name.clone(), stamp }))
+            }
+            None => folder.list(&factory)?,
+        };
+        if mode == Mode::Create && !(files.is_empty() && (is_file || folder.is_empty()?)) {
+            bail!("\"{shown}\" exists; pass overwrite = true to replace it, or append = true to add to it");
+        }
+        let is_foreign = |file: &&DataFile| file.partition().split_terminator('/').any(|step| !step.contains('='));
+        if let (Mode::Overwrite, Some(file)) = (mode, files.iter().find(is_foreign)) {
+            bail!("\"{shown}\" holds \"{}\", in a folder that is no partition; move it, or write elsewhere", file.path);
+        }
+        files.sort_by_key(|file| std::cmp::Reverse(file.stamp.modified));
+        Ok(Self { shown, folder, file_name, files })
+    }
+
+    /// Of the files, the newest first.
+    pub fn paths(&self) -> impl Iterator<Item = PathBuf> {
+        self.files.iter().map(|file| self.folder.path().join(&file.path))
+    }
+
+    /// The file that an append has to agree with, if there is one.
+    pub fn newest_file(&self, factory: Factory, mode: Mode) -> Result<Option<(PathBuf, Footer)>> {
+        let mut read = self.paths().map(|path| read_footer(factory, &path).map(|footer| (path, footer)));
+        match (mode, &self.file_name) {
+            (Mode::Append, Some(_)) => read.next().transpose(),
+            // Another program may be writing a file just now.
+            (Mode::Append, None) => Ok(read.find_map(Result::ok)),
+            _ => Ok(None),
+        }
+    }
+
+    /// A scan of the target if it is a file and its own source. That must not gain columns from the folders above it.
+    pub fn own_rows(&self, source: &Source) -> Option<String> {
+        let ([name], Some(_)) = (&source.names[..], &self.file_name) else { return None };
+        let path = self.paths().next()?;
+        (Path::new(name).canonicalize().ok()? == path.canonicalize().ok()?).then(|| read_parquet([path], ""))
+    }
+
+    /// The partition columns as the folders spell them.
+    pub fn folder_names(&self) -> Vec<String> {
+        let steps = self.files.first().into_iter().flat_map(|file| file.partition().split('/'));
+        steps.filter_map(|step| Some(step.split_once('=')?.0.to_owned())).collect()
+    }
+
+    /// Those that were named, or else the folder's own if it is appended to or gives the clustering.
+    pub fn partition_columns(
+        &self,
+        bind: &Bind,
+        argument: usize,
+        is_append: bool,
+        needs_record: bool,
+    ) -> Result<Vec<String>> {
+        let decoded = |name: &String| percent_encoding::percent_decode_str(name).decode_utf8_lossy().into_owned();
+        let present: Vec<String> = self.folder_names().iter().map(decoded).collect();
+        let value = bind.constant(argument)?;
+        let named = match &*value.to_string() {
+            _ if value.is_null() => return Ok(if is_append || needs_record { present } else { Vec::new() }),
+            "[]" => Vec::new(),
+            _ => name_list(bind, argument, "['year', 'month']")?,
+        };
+        let folded =
+            |names: &[String]| names.iter().map(|name| name.trim_matches('"').to_lowercase()).collect::<Vec<_>>();
+        if is_append && !self.files.is_empty() && folded(&named) != folded(&present) {
+            bail!(
+                "\"{}\" is partitioned by [{}], not by {value}; leave partition_by out",
+                self.shown,
+                present.join(", ")
+            );
+        }
+        Ok(named)
+    }
+
+    /// What the new files are to do with those that are there.
+    pub fn into_goal(mut self, mode: Mode) -> Goal {
+        self.files.sort_by(|a, b| a.path.cmp(&b.path));
+        match self.file_name {
+            Some(name) => Goal::File { name, before: self.files.first().map(|file| file.stamp) },
+            None if mode == Mode::Append => Goal::Batches,
+            None => Goal::Folder { before: self.files },
+        }
+    }
+}
