@@ -14,7 +14,6 @@ ROWS = int(sys.argv[1]) if sys.argv[1:] else 100_000_000
 COLUMNS = "placed, amount, shop"
 CLUSTER = f"lindel_cluster('orders', {COLUMNS.split(', ')})"
 FIT = f"(SELECT lindel_fit({COLUMNS}) FROM orders)"
-LISTED_FIT = f"(SELECT [lindel_fit({COLUMNS})] FROM orders)[1]"
 KEY = f"lindel_key(getvariable('model'), {COLUMNS})"
 TILE = f"lindel_tile(getvariable('model'), 16, {COLUMNS})"
 # {out} is an empty directory.
@@ -23,7 +22,7 @@ FORMS = {
     "CREATE TABLE from `lindel_cluster`": f"ATTACH '{{out}}/f.db'; CREATE TABLE f.t AS FROM {CLUSTER}; DETACH f",
     "`lindel_key`, model in a variable": f"SET VARIABLE model = {FIT}; "
     f"COPY (FROM orders ORDER BY {KEY}) TO '{{out}}/f.parquet'",
-    "`lindel_key`, model from a subquery": f"COPY (FROM orders ORDER BY lindel_key({LISTED_FIT}, {COLUMNS})) "
+    "`lindel_key`, model from a subquery": f"COPY (FROM orders ORDER BY lindel_key({FIT}, {COLUMNS})) "
     "TO '{out}/f.parquet'",
     "`lindel_tile` with PARTITION_BY": f"SET VARIABLE model = {FIT}; "
     f"COPY (SELECT *, {TILE} AS tile FROM orders ORDER BY tile, {KEY}) "

@@ -20,19 +20,20 @@ MAIN = [
     ("flights", "carrier, dest, scheduled"),
 ]
 PLACES = [("cities", "lon, lat")]
-# No constant in lindel was chosen with these in view.
+# These were in view too while lindel's constants were chosen.
+OTHERS = [("flights", "dest, dep_delay"), ("cities", "country, lat, population"), ("orders", "placed, amount, shop")]
+# These were first run when the constants were final.
 UNSEEN = [
-    ("flights", "arr_delay, distance, flight"),
-    ("flights", "dest, dep_delay"),
-    ("cities", "country, lat, population"),
-    ("cities", "id, population"),
-    ("orders", "placed, amount"),
-    ("orders", "placed, amount, shop"),
-    ("orders", "amount, weight, items, placed"),
+    ("flights", "air_time, arr_delay, carrier"),
+    ("flights", "flight, scheduled"),
+    ("flights", "tailnum, arr_delay"),
+    ("flights", "origin, air_time, dep_delay, scheduled"),
+    ("cities", "id, lon, population"),
+    ("orders", "weight, items, id"),
 ]
 # Rows planned for a group, and rows written to one.
 OTHER_SIZES = [(2048, 2055), (2048, 4096), (4096, 2048), (4096, 6144), (6144, 4096), (122_880, 2048)]
-LAYOUTS = ["`lindel_key`", "`lindel_cluster`", "`lindel_tile`", "Morton", "Lexicographic"]
+LAYOUTS = ["`lindel_key`", "`lindel_cluster`", "`lindel_tile`", "Hilbert on ranks", "STR", "Morton", "`ORDER BY`"]
 
 
 class Case:
@@ -44,13 +45,18 @@ class Case:
         con.execute(f"SET VARIABLE model = (SELECT lindel_fit({names}) FROM data)")
         self.columns = Columns(con, "data", names.split(", "))
         self.boxes = self.columns.boxes()
-        hilbert = self.bounded("hilbert")
+        hilbert = self.columns.bounded_order("hilbert")
         self.baseline = self.in_groups(hilbert)
         ours = [
             self.rows(f"data ORDER BY lindel_key(getvariable('model'), {names}), row"),
             self.clustered(GROUP_ROWS),
         ]
-        others = [self.bounded("morton"), self.rows(f"data ORDER BY {names}, row")]
+        others = [
+            self.columns.rank_order(),
+            self.columns.sort_tile_recursive(GROUP_ROWS),
+            self.columns.bounded_order("morton"),
+            self.rows(f"data ORDER BY {names}, row"),
+        ]
         self.layouts = [*map(self.in_groups, ours), self.tiled(), *map(self.in_groups, others)]
         self.other_sizes = [
             self.in_groups(hilbert, written).read(self.boxes)
@@ -61,18 +67,11 @@ class Case:
     def rows(self, source: str) -> Indices:
         return np.asarray(self.con.sql(f"SELECT row FROM {source}").fetchnumpy()["row"])
 
-    def bounded(self, curve: str) -> Indices:
-        """A NULL counts as the minimum, which serves this order better than a NULL key would."""
-        low, high = (extreme(self.columns.values, axis=1).tolist() for extreme in (np.nanmin, np.nanmax))
-        point = ", ".join(f"coalesce({name}, {least})" for name, least in zip(self.names.split(", "), low, strict=True))
-        return self.rows(f"numbers ORDER BY {curve}_encode_bounded([{point}], {low}, {high}, 16), row")
-
     def clustered(self, group_rows: int) -> Indices:
         return self.rows(f"lindel_cluster('data', {self.names.split(', ')}, {group_rows})")
 
     def in_groups(self, order: Indices, group_rows: int = GROUP_ROWS) -> Groups:
-        starts = np.arange(0, len(order), group_rows)
-        return self.columns.groups(order, starts, np.ones(len(starts)))
+        return self.columns.in_groups(order, group_rows)
 
     def tiled(self) -> Groups:
         """As many tiles as the others have groups, each charged by its rows."""
@@ -99,9 +98,9 @@ def main() -> None:
     for name in datasets.NAMES:
         datasets.load(con, name)
     con.execute(f"CREATE TABLE orders AS {orders(500_000)}")
-    mixed, places, unseen = ([Case(con, *spec) for spec in specs] for specs in (MAIN, PLACES, UNSEEN))
-    suites = {"Mixed columns": mixed, "Longitude and latitude": places, "Unseen columns": unseen}
-    cases = [*mixed, *places, *unseen]
+    specs = {"Mixed columns": MAIN, "Longitude and latitude": PLACES, "Other sets": OTHERS, "Unseen sets": UNSEEN}
+    suites = {name: [Case(con, *spec) for spec in suite] for name, suite in specs.items()}
+    cases = [case for suite in suites.values() for case in suite]
 
     table("layouts", ["Columns", *LAYOUTS], ([name, *mean(suite, box_gains)] for name, suite in suites.items()))
     table(

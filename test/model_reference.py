@@ -1,4 +1,4 @@
-"""Keys from a model's bytes, written from docs/model-format.md alone."""
+"""Keys and tiles from a model's bytes, written from docs/model-format.md alone."""
 
 import io
 import math
@@ -53,7 +53,17 @@ class Axis:
         return start + (0 if math.isnan(step) else int(min(step, end - start)))
 
 
-def read_axes(model):
+@dataclass
+class Cut:
+    axis: int
+    from_tiles: int
+    last: int
+    main_side: int
+    sides: list
+
+
+def read(model):
+    """The axes, and the first cut if the model is of format 2 and has any."""
     assert xxhash.xxh3_64_intdigest(model[:-8]) == int.from_bytes(model[-8:], "little")
     stream = io.BytesIO(model[:-8])
 
@@ -66,19 +76,43 @@ def read_axes(model):
         knots = [stream.read(number(2)) if kind == TEXT else number(16 if kind == WIDE else 8) for _ in range(count)]
         return Axis(name.decode(), kind, null_position, positions, knots)
 
-    assert stream.read(6) == b"LINDEL" and number(2) == 1
-    count, rows = number(4), number(4)
-    axes = [axis() for _ in range(count)]
-    assert len(stream.read()) == 2 * count * rows
-    return axes
+    def cut():
+        flags, from_tiles, last = number(1), number(2), number(4)
+        return Cut(flags & 15, from_tiles, last, flags >> 6, [cut() if flags & bit else None for bit in (16, 32)])
+
+    magic, version, axis_count, count = stream.read(6), number(2), number(4), number(4)
+    axes = [axis() for _ in range(axis_count)]
+    assert magic == b"LINDEL" and version in (1, 2)
+    assert len(model) - 8 - stream.tell() == count * (2 * axis_count if version == 1 else 7)
+    return axes, cut() if version == 2 and count else None
 
 
 def keys(model, rows):
     """Each row holds the words of its values."""
-    axes = read_axes(model)
+    axes, _ = read(model)
     bits = min(32, 64 // len(axes))
     cells = [[axis.position(word) >> (32 - bits) for axis, word in zip(axes, row, strict=True)] for row in rows]
     return HilbertCurve(bits, len(axes)).distances_from_points(cells)
+
+
+def tiles(model, count, rows):
+    axes, root = read(model)
+
+    def made(cut):
+        while cut and count < cut.from_tiles:
+            cut = cut.sides[cut.main_side]
+        return cut
+
+    def paths(cut):
+        return [(side, *path) for side in (0, 1) for path in paths(made(cut.sides[side]))] if cut else [()]
+
+    def path_of(cut, point):
+        side = int(point[cut.axis] > cut.last) if cut else None
+        return (side, *path_of(made(cut.sides[side]), point)) if cut else ()
+
+    numbers = {path: number for number, path in enumerate(paths(made(root)))}
+    points = ([axis.position(word) for axis, word in zip(axes, row, strict=True)] for row in rows)
+    return [numbers[path_of(made(root), point)] for point in points]
 
 
 def enum_hash(labels):

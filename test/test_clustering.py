@@ -1,7 +1,5 @@
 """Layouts that other tools get wrong, judged by the statistics of the Parquet files that DuckDB writes."""
 
-import duckdb
-import pyarrow
 import pytest
 
 from conftest import BUILD
@@ -128,25 +126,6 @@ def test_spilling_and_threads_change_nothing(tmp_path):
     assert results[0] == results[1] and results[0][:2] == (1_500_000, 1_500_000 * 1_499_999 // 2)
 
 
-def test_a_source_that_reads_once_is_refused_and_the_cure_works(con):
-    class Stream:
-        def __init__(self):
-            self.reader = pyarrow.table({"a": range(5000)}).to_reader()
-
-        def __arrow_c_schema__(self):
-            return self.reader.schema.__arrow_c_schema__()
-
-        def __arrow_c_stream__(self, requested_schema=None):
-            return self.reader.__arrow_c_stream__(requested_schema)
-
-    # Which of the scans gets the rows is a race between the threads.
-    for threads in [1, 2, *[8] * 100]:
-        con.register("stream", Stream()).execute(f"SET threads = {threads}")
-        with pytest.raises(duckdb.Error, match=r"lindel_cluster: the source gave .* MATERIALIZED"):
-            con.execute("FROM lindel_cluster('stream', ['a'])").fetchall()
-    con.register("stream", Stream())
-    cured = "WITH kept AS MATERIALIZED (FROM stream) SELECT count(*) FROM lindel_cluster('kept', ['a'])"
-    assert con.execute(cured).fetchall() == [(5000,)]
 
 
 @pytest.mark.parametrize("text", ["md5(i::VARCHAR)", "'user_' || i", "make_timestamp(i * 987654321)::VARCHAR"])

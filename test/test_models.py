@@ -1,8 +1,9 @@
-"""Models are a stored format: their keys follow the documented rules, and an old one keeps its keys and tiles."""
+"""Models are a stored format: their keys and tiles follow the documented rules, and an old one keeps its keys and tiles."""
 
 import hashlib
 from pathlib import Path
 
+import duckdb
 import pytest
 
 import model_reference
@@ -69,20 +70,45 @@ def digest(values):
 
 
 @pytest.mark.parametrize("picked", [[0], [1], [2], [3], [1, 2], [3, 0, 1], [0, 1, 2, 3, 3, 2, 1]], ids=str)
-def test_keys_follow_the_documented_rules(con, picked):
+def test_keys_and_tiles_follow_the_documented_rules(con, picked):
     con.execute(ROWS)
     columns = ", ".join(COLUMNS.split(", ")[index] for index in picked)
     [(model,)] = con.execute(f"SELECT lindel_fit({columns}) FROM t WHERE i % 3 = 0 AND i < 5000").fetchall()
-    expected = model_reference.keys(model, [[row[index] for index in picked] for row in words(con)])
-    assert column(con, f"lindel_key(?, {columns})", model) == expected
+    rows = [[row[index] for index in picked] for row in words(con)]
+    assert column(con, f"lindel_key(?, {columns})", model) == model_reference.keys(model, rows)
+    for count in (1, 7, 100, 1024):
+        tiles = column(con, f"lindel_tile(?, {count}, {columns})", model)
+        assert tiles[::7] == model_reference.tiles(model, count, rows[::7])
 
 
 def test_each_type_has_its_documented_name_and_word(con):
     for value, name, word in TYPES:
         [(model,)] = con.execute(f"SELECT lindel_fit({value})").fetchall()
-        for axis in model_reference.read_axes(model):
+        for axis in model_reference.read(model)[0]:
             # The one fitted value stands in the middle of its axis.
             assert (axis.name, axis.knots[sum(position < 2**31 * 0.95 for position in axis.positions)]) == (name, word)
+
+
+def test_a_model_of_four_numbers_is_small(con):
+    numbers = "hash(i), exp(hash(i, 1) % 100000 / 1e3), i::HUGEINT ** 2, hash(i, 2)::HUGEINT << 30"
+    assert con.execute(f"SELECT octet_length(lindel_fit({numbers})) FROM range(300000) r(i)").fetchone()[0] <= 32_000
+
+
+def test_each_row_may_have_a_model_of_its_own(con):
+    con.execute("CREATE TABLE t AS SELECT i, i % 300 AS customer, (hash(i) % (100 + customer))::UBIGINT AS x FROM range(9000) r(i)")
+    con.execute("CREATE TABLE models AS SELECT customer, lindel_fit(x, i) AS model FROM t GROUP BY customer")
+    results = "list([x::UBIGINT, i::UBIGINT + (1::UBIGINT << 63)]), list(lindel_tile(model, 4, x, i))"
+    for model, rows, tiles in con.execute(f"SELECT model, {results} FROM t NATURAL JOIN models GROUP BY 1").fetchall():
+        assert tiles == model_reference.tiles(model, 4, rows)
+
+
+def test_a_prepared_fit_gives_the_same_model_after_a_failure(con):
+    value = "if(i = $1, error('stop'), i * 7919 % 100003)"
+    con.execute(f"PREPARE fit AS SELECT lindel_fit({value}, 1) FROM range(200000) r(i)")
+    first = con.execute("EXECUTE fit(-1)").fetchall()
+    with pytest.raises(duckdb.Error, match="stop"):
+        con.execute("EXECUTE fit(150000)").fetchall()
+    assert con.execute("EXECUTE fit(-1)").fetchall() == first
 
 
 def test_the_frozen_model_keeps_its_keys_and_tiles(con):

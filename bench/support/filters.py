@@ -1,5 +1,6 @@
 """Filters over a table's columns, and how many row groups they read by min/max statistics."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -72,6 +73,25 @@ class Columns:
         point = ", ".join(f"coalesce({name}, {least})" for name, least in zip(self.names, low, strict=True))
         query = f"SELECT row FROM numbers ORDER BY {curve}_encode_bounded([{point}], {low}, {high}, 16), row"
         return np.asarray(self.con.sql(query).fetchnumpy()["row"])
+
+    def rank_order(self) -> Indices:
+        """By a Hilbert key of each value's rank. Ties stand in the middle of their ranks, and NULL comes last."""
+        ranks = ", ".join(f"(percent_rank() OVER (ORDER BY {n}) + cume_dist() OVER (ORDER BY {n})) / 2" for n in self.names)
+        key = f"hilbert_encode_bounded([{ranks}], {[0] * len(self.names)}, {[1] * len(self.names)}, 16)"
+        return np.asarray(self.con.sql(f"SELECT row FROM numbers ORDER BY {key}, row").fetchnumpy()["row"])
+
+    def sort_tile_recursive(self, group_rows: int) -> Indices:
+        """Cuts each column in turn into slabs of whole groups. The later columns part its ties."""
+
+        def tile(rows: Indices, column: int) -> Indices:
+            rows = rows[np.lexsort(self.values[column:, rows][::-1])]
+            columns_left, groups = len(self.names) - column, math.ceil(len(rows) / group_rows)
+            if columns_left == 1:
+                return rows
+            step = group_rows * math.ceil(groups / math.ceil(groups ** (1 / columns_left)))
+            return np.concatenate([tile(rows[at : at + step], column + 1) for at in range(0, len(rows), step)])
+
+        return tile(np.arange(self.values.shape[1]), 0)
 
     def boxes(self) -> list[Boxes]:
         """Around random rows, for each share: squares in rank, and squares in value. Strings have to be equal."""
