@@ -10,6 +10,11 @@ use super::probe_set::{Extremes, ProbeSet};
 use super::select::Order;
 use crate::pruning::{MAX_AXES, NULL, Position, UNFILTERED, sort_with_ties};
 
+/// Only runs of equal values with this share of a node's rows get cuts tried at their edges, so that those stay few.
+const LONG_RUN_SHARE: f32 = 0.08;
+/// It hardly matters how ties are parted if none make up this share of a unit, or of an eighth of a large node.
+const TIE_SHARE_OF_A_UNIT: f32 = 0.1;
+
 /// A way to cut on some axis.
 #[derive(Clone, Copy)]
 pub struct Candidate {
@@ -99,8 +104,8 @@ impl SplitEvaluator {
     /// that needs cutting. Either end of it may suit the rows below: that is how a layout snakes through categories.
     pub fn orders(&self, axis: usize, tie_axes: usize) -> Vec<Order> {
         let mut others = self.free_axes.iter().copied().filter(|&other| other != axis).peekable();
-        let has_long_runs = self.edges_of_runs(axis, crate::knob("RUN", 0.1) / self.units.min(crate::knob("RUNU", 8.0))).next().is_some();
-        if has_long_runs && tie_axes > 0 && others.peek().is_some() {
+        let has_ties = self.edges_of_runs(axis, TIE_SHARE_OF_A_UNIT / self.units.min(8.0)).next().is_some();
+        if has_ties && others.peek().is_some() {
             others.take(tie_axes).flat_map(|other| [false, true].map(|descend| Order::new(axis, other, descend))).collect()
         } else {
             vec![Order::new(axis, others.next().unwrap_or(axis), false)]
@@ -121,6 +126,11 @@ impl SplitEvaluator {
             let uniform = ((share * self.uniform_rows as f32).round() as usize).clamp(1, self.uniform_rows - 1);
             outlying.iter().fold(uniform, |rank, &outlier| rank + usize::from(outlier < rank))
         }
+    }
+
+    /// The edges of the runs of equal values that are worth a cut: they fill at least half a unit.
+    pub fn edges_of_long_runs(&self, axis: usize) -> impl Iterator<Item = f32> {
+        self.edges_of_runs(axis, LONG_RUN_SHARE.max(0.5 / self.units))
     }
 
     /// The shares of the rows below and above each run of equal values that holds at least `least_share` of them.
@@ -171,12 +181,14 @@ impl SplitEvaluator {
         let sides: Vec<[f32; 2]> = candidates.iter().enumerate().map(sides).collect();
         let mut costs: Vec<f32> = sides.iter().map(|[low, high]| low + high).collect();
 
-        // Setting a hot range apart in the middle takes two cuts, and the first alone gains nothing. So it is credited
-        // with what the two gain together.
-        for &(_, [first, end]) in self.hot_ranges.iter().filter(|&&(on, _)| on == axis) {
+        // Setting a hot range apart in the middle takes two cuts, and the first alone gains nothing. So does parting two
+        // common values, since one unit holds some of both. The first cut is credited with what the two gain together.
+        let run_edges = self.edges_of_long_runs(axis).map(|share| [(share * rows.len() as f32).round() as usize; 2]);
+        let hot_ranges = self.hot_ranges.iter().filter(|&&(on, _)| on == axis).map(|&(_, ranks)| ranks);
+        for [first, end] in hot_ranges.chain(run_edges) {
             let before = candidates.iter().rposition(|candidate| candidate.rank <= first);
             let after = candidates.iter().position(|candidate| candidate.rank >= end);
-            let Some((before, after)) = before.zip(after) else { continue };
+            let Some((before, after)) = before.zip(after).filter(|(before, after)| before < after) else { continue };
             let (from, to) = (candidates[before], candidates[after]);
             let middle = between[before + 1..=after].iter().fold(RankBox::EMPTY, RankBox::union);
             let units = (to.units[0] - from.units[0]).max(1.0);

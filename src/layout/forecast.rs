@@ -17,6 +17,11 @@ use crate::vectorised;
 const HOT_SHARE: f32 = 0.05;
 const NARROW_SHARE: f32 = 0.2;
 
+/// The search for the best grid: its rounds, how far each moves, and a floor that keeps the logarithm finite.
+const ROUNDS: usize = 6;
+const STEP: f32 = 1.3;
+const LEAST_GROWTH: f32 = 0.02;
+
 /// The logarithm of the number of slabs on each axis.
 #[derive(Clone, Copy)]
 pub struct Grid(pub [f32; MAX_AXES]);
@@ -67,12 +72,12 @@ impl RankedProbes {
     pub fn best_grid(&self, units: f32, free: &[usize]) -> Grid {
         let mut grid = Grid([0.0; MAX_AXES]).resized(units, free.iter().copied());
         let mut reads = self.weights.clone();
-        for _ in 0..if free.len() > 1 { crate::knob("ROUNDS", 6.0) as usize } else { 0 } {
+        for _ in 0..if free.len() > 1 { ROUNDS } else { 0 } {
             let total = self.units_read(&self.whole_node(), grid, &mut reads).max(f32::MIN_POSITIVE);
             let mut logs = [0.0; MAX_AXES];
             for &axis in free {
                 let growth = self.axes[axis].growth(grid.0[axis].exp(), self.rows, &reads) / total;
-                logs[axis] = grid.0[axis] - crate::knob("ETA", 1.3) * (growth + 0.02).ln();
+                logs[axis] = grid.0[axis] - STEP * (growth + LEAST_GROWTH).ln();
             }
             grid = nearest_grid(logs, units, free);
         }

@@ -22,7 +22,6 @@ use super::probe_set::{Extremes, ProbeSet};
 use super::profile::{Profile, ranks_on};
 use super::select::{Order, select};
 use super::tree::{Split, Tree};
-use crate::knob;
 use crate::pruning::{AxisType, NAN, NULL, Position, Probes, Ranks};
 
 /// How closely the evaluator looks at a node.
@@ -34,7 +33,20 @@ struct Effort {
     edges: usize,
     /// The axes by which it tries to part ties, each in both directions.
     tie_axes: usize,
+    /// The forecast cuts a whole node alike, and so misses what a cut between categories allows later: each side can then
+    /// be cut as suits the size of its own categories. The cost of such a cut is multiplied by this.
+    category_discount: f32,
 }
+
+const GROUP_EFFORT: Effort = Effort { rows: 1024, probes: 1024, edges: 17, tie_axes: 2, category_discount: 0.95 };
+/// Pages are many, and a slightly worse cut between two of them costs little.
+const PAGE_EFFORT: Effort = Effort { rows: 256, probes: 128, edges: 3, tie_axes: 1, category_discount: 0.9 };
+/// Of cuts that cost about the same, the more even one makes the shallower tree. The most lopsided costs this much more.
+const UNEVENNESS_COST: f32 = 0.003;
+/// An axis is still uncut in a node whose values on it span more than this share of all rows.
+const UNCUT_SHARE: f32 = 0.75;
+/// The last cut of a level parts about this many units, counting those that its probes also meet.
+const UNITS_PER_PROBE_SET: usize = 4;
 
 /// The workload's probes are drawn round at most this many rows, and there are at most this many of them.
 const MOST_RANKED_ROWS: usize = 1 << 15;
@@ -66,22 +78,6 @@ struct Node<'a> {
     lopsided_cuts: usize,
 }
 
-fn effort(is_page_level: bool) -> Effort {
-    // Pages are many, and a slightly worse cut between two of them costs little.
-    match is_page_level {
-        true => Effort {
-            rows: knob("PS", 256.0) as usize,
-            probes: knob("PF", 128.0) as usize,
-            edges: knob("PE", 3.0) as usize, tie_axes: knob("PT", 1.0) as usize,
-        },
-        false => Effort {
-            rows: knob("GS", 1024.0) as usize,
-            probes: knob("GF", 1024.0) as usize,
-            edges: knob("GE", 17.0) as usize, tie_axes: knob("GT", 2.0) as usize,
-        },
-    }
-}
-
 impl Planner {
     /// It will use up to `threads` threads.
     pub fn new(profile: Arc<Profile>, levels: Levels, threads: usize) -> Self {
@@ -96,7 +92,7 @@ impl Planner {
     /// One in this many points has to be sampled, so that the last cuts of each level still have enough.
     pub(super) fn sampling_step(&self) -> usize {
         let Levels { group_rows, page_rows, .. } = self.levels;
-        (2 * group_rows / effort(false).rows).min(2 * page_rows / effort(true).rows).max(1)
+        (2 * group_rows / GROUP_EFFORT.rows).min(2 * page_rows / PAGE_EFFORT.rows).max(1)
     }
 
     /// Runs `work`, which plans about this many rows, on threads of its own.
@@ -116,20 +112,15 @@ impl Planner {
             None => Probes::new(self.dims()),
         };
         add_missing_rows(&mut sample, positions, self.dims());
-        let lopsided_cuts = 4 + 2 * self.dims();
+        let lopsided_cuts = 8 + 2 * self.dims();
         self.split(Node { positions, rows, sample, probes: ProbeSet::new(&probes), ranks: ranks.as_ref(), lopsided_cuts })
     }
 
     /// How many probes a node of this many rows needs, so that enough reach the last cuts of each level.
     fn probes_for(&self, rows: usize) -> usize {
-        let needed =
-            |unit_rows: usize, effort: Effort| effort.probes * (4 + rows / unit_rows) / knob("POOL", 4.0) as usize;
-        let has_groups = rows > self.levels.group_rows;
-        needed(self.levels.page_rows, effort(true)).max(if has_groups {
-            needed(self.levels.group_rows, effort(false))
-        } else {
-            0
-        })
+        let needed = |unit_rows: usize, effort: Effort| effort.probes + effort.probes * (rows / unit_rows) / UNITS_PER_PROBE_SET;
+        let for_groups = if rows > self.levels.group_rows { needed(self.levels.group_rows, GROUP_EFFORT) } else { 0 };
+        needed(self.levels.page_rows, PAGE_EFFORT).max(for_groups)
     }
 
     fn split(&self, mut node: Node) -> Tree {
@@ -162,7 +153,8 @@ impl Planner {
 
     /// The order to cut by, and the units below the cut. Drops the node's probes that are of no more use.
     fn choose_cut(&self, node: &mut Node, edges: Edges) -> (Order, usize) {
-        let (dims, units, effort) = (self.dims(), edges.units as f32, effort(edges.is_page_level));
+        let (dims, units) = (self.dims(), edges.units as f32);
+ let effort = if edges.is_page_level { PAGE_EFFORT } else { GROUP_EFFORT };
         let extremes = Extremes::find(&node.sample, dims);
         node.probes.keep_meeting(&extremes);
         // With nothing to go by, halve the widest axis.
@@ -183,11 +175,12 @@ impl Planner {
                 Candidate { rank: rank_of(low_share), low_share, units: [low_units as f32, units - low_units as f32] }
             };
             let candidates: Vec<Candidate> = tried.iter().map(candidate).collect();
+            let is_category = self.is_named(axis) && self.profile.scales[axis].axis_type.is_categorical;
+            let discount = if is_category { effort.category_discount } else { 1.0 };
             for order in evaluator.orders(axis, effort.tie_axes) {
                 for (&low_units, cost) in tried.iter().zip(evaluator.costs(order, &candidates)) {
-                    // Of cuts that cost about the same, the more even one makes the shallower tree.
                     let unevenness = (1.0 - 2.0 * low_units as f32 / units).powi(2);
-                    let cost = cost * (1.0 + knob("EVEN", 0.003) * unevenness);
+                    let cost = cost * discount * (1.0 + UNEVENNESS_COST * unevenness);
                     if cost < best.0 {
                         best = (cost, order, low_units);
                     }
@@ -197,12 +190,16 @@ impl Planner {
         (best.1, best.2)
     }
 
+    fn is_named(&self, axis: usize) -> bool {
+        self.profile.workload.axes[axis].weight > 0.0
+    }
+
     /// The measure may be lowest if a column is never cut, as beside a unique identifier. But whoever names a column
     /// expects its filters to skip, so the last cuts go to the named columns that no cut has narrowed yet.
     fn axes_to_try(&self, node: &Node, free_axes: &[usize], extremes: &[Extremes]) -> Vec<usize> {
         let is_uncut = |&axis: &usize| {
             let share = node.ranks.zip(extremes[axis].values()).map(|(ranks, ends)| ranks.axes[axis].share_within(ends));
-            self.profile.workload.axes[axis].weight > 0.0 && share.is_some_and(|share| share > knob("WIDE", 0.75))
+            self.is_named(axis) && share.is_some_and(|share| share > UNCUT_SHARE)
         };
         let uncut: Vec<usize> = free_axes.iter().copied().filter(is_uncut).collect();
         if node.rows.len() <= self.levels.page_rows << uncut.len() { uncut } else { free_axes.to_vec() }
@@ -223,7 +220,7 @@ fn edges_to_try(evaluator: &SplitEvaluator, axis: usize, node: &Node, edges: Edg
     let mut tried: Vec<usize> = (0..=steps).map(|step| middle.start + (middle.len() - 1) * step / steps).collect();
     let near_ends = std::iter::successors(Some(1), |few| Some(few * 3)).take_while(|&few| few < middle.start);
     tried.extend(near_ends.flat_map(|few| [few, units - few]));
-    for share in evaluator.edges_of_runs(axis, 2.0 / effort.edges as f32).chain(evaluator.edges_of_hot_ranges(axis)) {
+    for share in evaluator.edges_of_long_runs(axis).chain(evaluator.edges_of_hot_ranges(axis)) {
         let below = edges.units_within((share * node.rows.len() as f32) as usize);
         tried.extend([below, below + 1]);
     }

@@ -12,7 +12,6 @@ use super::points::Points;
 use super::probe_set::{Extremes, ProbeSet};
 use super::profile::ranks_on;
 use super::select::Order;
-use crate::knob;
 use crate::model::{Allowance, MAX_TILES, Model, Scale, TileCut, positions};
 use crate::pruning::{Axis, AxisType, Kind, NAN, NULL, Part, Position, Values, Workload};
 
@@ -36,8 +35,11 @@ const SCHEDULED_CUTS: usize = 32;
 const SCHEDULE_TOLERANCE: f32 = 0.015;
 /// Any later one may lie this far from the middle.
 const FREE_TOLERANCE: f32 = 0.13;
+/// A cut that misses by more, as ties may force it to, costs more by this many times the miss.
+const IMBALANCE_COST: f32 = 0.5;
 /// A cut that sets at most this share apart may be made if it saves at least this share of the reading.
 const LARGEST_SET_APART: f32 = 0.125;
+const LEAST_SAVING: f32 = 0.03;
 /// A side with less than this share waits until the fullest tile is no more than so many times as large.
 const SMALLEST_PROMPT_SIDE: f32 = 0.25;
 /// However small, one more such side gets a tile with every this many tiles.
@@ -147,15 +149,16 @@ impl<'a> Builder<'a> {
     /// The axis to cut, and the last position of the low side; `None` if all points are equal.
     fn choose_cut(&self, node: &mut Pending) -> Option<(usize, Position)> {
         let (dims, share) = (self.scales.len(), node.points.len() as f32 / self.rows as f32);
-        let units = (TYPICAL_TILES * share).max(knob("TFEW", FEWEST_TILES_OF_A_NODE));
+        let units = (TYPICAL_TILES * share).max(FEWEST_TILES_OF_A_NODE);
         let extremes = Extremes::find(&node.points, dims);
         node.probes.keep_meeting(&extremes);
         node.probes = node.probes.thinned(node.points.len() / 2, units, dims);
-        let effort = (node.points.len() / knob("TD", 6.0) as usize).clamp(32, knob("TS", 1024.0) as usize);
+        // The rows and the probes that the evaluator looks at.
+ let effort = (node.points.len() / 6).clamp(32, 1024);
         let evaluator =
             SplitEvaluator::new(&node.points, effort, &extremes, &node.probes.thinned(effort, units, dims), units);
         let (targets, tolerance) = self.balanced_shares();
-        let worth_setting_apart = evaluator.cost_uncut() * knob("TAPART", 0.97);
+        let worth_setting_apart = evaluator.cost_uncut() * (1.0 - LEAST_SAVING);
 
         let mut best = None;
         for &axis in evaluator.free_axes() {
@@ -183,7 +186,7 @@ impl<'a> Builder<'a> {
                 let small_side = candidate.low_share.min(1.0 - candidate.low_share);
                 let [miss, other_miss] = targets.map(|target| (candidate.low_share - target).abs());
                 let rating = if small_side >= SMALLEST_PROMPT_SIDE {
-                    (0.0, cost * (1.0 + knob("TLAM", 0.5) * (miss.min(other_miss) - tolerance).max(0.0)))
+                    (0.0, cost * (1.0 + IMBALANCE_COST * (miss.min(other_miss) - tolerance).max(0.0)))
                 } else if cost < worth_setting_apart && share * TYPICAL_TILES > FEWEST_TILES_OF_A_NODE {
                     (0.0, cost)
                 } else {
@@ -202,7 +205,7 @@ impl<'a> Builder<'a> {
     fn balanced_shares(&self) -> ([f32; 2], f32) {
         let tiles = self.prompt_cuts + 1;
         if tiles > SCHEDULED_CUTS {
-            return ([0.5; 2], knob("TTOL", FREE_TOLERANCE));
+            return ([0.5; 2], FREE_TOLERANCE);
         }
         // The fullest of n tiles has the size log2(1 + 1 / n), and its larger part is the fullest of 2n.
         let size = |tiles: usize| (1.0 / tiles as f32).ln_1p();

@@ -8,7 +8,6 @@ use fastrand::Rng;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::curve::{Curve, Kernel, Shape};
-use crate::knob;
 use crate::pruning::ranks::AxisRanks;
 use crate::pruning::{Interval, NAN, Ranks};
 
@@ -19,6 +18,8 @@ const SMALLEST_SHARE: f32 = 0.0001;
 const SMALLEST_SHARE_OF_A_UNIT: f32 = 0.05;
 /// The density round a row is measured over at least this many of its neighbours on each side.
 const FEWEST_NEIGHBOURS: usize = 2;
+/// Whoever filters on a column wants only a part of it: a box reaches at most this share of the rows each way.
+const WIDEST_REACH: f32 = 0.4;
 
 /// Draws boxes.
 pub struct Boxes<'a> {
@@ -105,7 +106,7 @@ impl<'a> Boxes<'a> {
         match dims {
             0.0 if found < wanted => f32::INFINITY,
             0.0 => 0.0,
-            _ => (volume * f64::from(wanted / found)).powf(1.0 / dims) as f32 * knob("RAD", 0.5),
+            _ => (volume * f64::from(wanted / found)).powf(1.0 / dims) as f32 / 2.0,
         }
     }
 }
@@ -132,8 +133,7 @@ impl Numeric<'_> {
             true => self.values.partition_point(|&value| value < edge),
             false => (edge * rows) as usize,
         });
-        // Whoever filters on a column wants only a part of it.
-        let (middle, widest) = (first.midpoint(end), (rows * knob("WIDEST", 0.4)) as usize);
+        let (middle, widest) = (first.midpoint(end), (rows * WIDEST_REACH) as usize);
         [low.max(middle.saturating_sub(widest)).min(first), high.min(middle + widest).min(self.values.len()).max(end)]
     }
 }

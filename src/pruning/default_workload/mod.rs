@@ -10,13 +10,19 @@ use fastrand::Rng;
 
 use super::ranks::AxisRanks;
 use super::{Interval, NAN, NULL, Position, Probes, Ranks, UNFILTERED};
-use crate::knob;
 use boxes::Boxes;
 
+/// Beside the boxes, which together weigh 1: the filters for one value of one axis, all together; each rare range; and
+/// the tails of an axis, if they span its whole range of values.
+const SINGLE_VALUES_WEIGHT: f32 = 0.15;
+const RARE_RANGE_WEIGHT: f32 = 0.2;
+const TAILS_WEIGHT: f32 = 0.25;
 /// Values are common if each has this share of the rows, and rare if all between two common ones have at most this.
 const COMMON_SHARE: f32 = 0.1;
 const RARE_SHARE: f32 = 0.04;
-/// A tail reaches to this share of the rows from the end. The few rows beyond lie in few units wherever they are.
+/// A tail holds at most this share of the rows.
+const TAIL_SHARE: f32 = 0.015;
+/// It reaches to this share of the rows from the end. The few rows beyond lie in few units wherever they are.
 const OUTLIER_SHARE: f64 = 0.0002;
 /// The thresholds that are tried for the tails of an axis.
 const THRESHOLDS: usize = 64;
@@ -52,12 +58,10 @@ pub fn add_probes(probes: &mut Probes, ranks: &Ranks, weights: &[f32], units: us
             let units_read = slabs_read(on_axis.share_within(interval)) * units_count / slabs;
             probes.push(&intervals, weight * say / units_read);
         };
-        // An axis that is never cut multiplies what its own filters read by its slabs.
-        let weight = (knob("TYP", 0.15) / dims).max(knob("UNCUT", 0.5) / slabs.powf(knob("UP", 1.0)));
         let values = single_values(&mut rng, on_axis, (count / 4 / named.len()).max(2));
-        values.iter().for_each(|&position| add([position; 2], weight / values.len() as f32));
-        rare_ranges(on_axis).into_iter().for_each(|interval| add(interval, knob("RARE", 0.2)));
-        tails(on_axis).for_each(|interval| add(interval, knob("TAIL", 0.25) / THRESHOLDS as f32));
+        values.iter().for_each(|&position| add([position; 2], SINGLE_VALUES_WEIGHT / dims / values.len() as f32));
+        rare_ranges(on_axis).into_iter().for_each(|interval| add(interval, RARE_RANGE_WEIGHT));
+        tails(on_axis).for_each(|interval| add(interval, TAILS_WEIGHT / THRESHOLDS as f32));
     }
 }
 
@@ -94,5 +98,5 @@ fn tails(axis: &AxisRanks) -> impl Iterator<Item = Interval> {
         let below = values.partition_point(|&value| value < threshold);
         Some(if below > last / 2 { [axis.sorted[below.min(last)], NAN - 1] } else { [0, axis.sorted[below.max(1) - 1]] })
     };
-    (0..THRESHOLDS).filter_map(beyond).filter(|&interval| axis.share_within(interval) <= knob("TW", 0.015))
+    (0..THRESHOLDS).filter_map(beyond).filter(|&interval| axis.share_within(interval) <= TAIL_SHARE)
 }
