@@ -122,7 +122,8 @@ impl Layout {
             let wanted = u128::from(partition) << 64 | u128::from(key);
             let last = |end: &ChunkEnd| u128::from(end.partition) << 64 | u128::from(end.last_key);
             let mut chunk = self.ends.partition_point(|end| last(end) < wanted);
-            let passes_on = |chunk: usize, end: &ChunkEnd| last(end) == wanted && end.ties.next_is_high(&self.ties_seen[chunk]);
+            let passes_on =
+                |chunk: usize, end: &ChunkEnd| last(end) == wanted && end.ties.next_is_high(&self.ties_seen[chunk]);
             while self.ends.get(chunk).is_some_and(|end| passes_on(chunk, end)) {
                 chunk += 1;
             }
@@ -132,7 +133,8 @@ impl Layout {
     }
 
     fn walk<const STRIDE: usize>(&self, points: &[[Position; STRIDE]], roots: &[Link]) -> Vec<u32> {
-        let (seen, orders, bits) = (&self.ties_seen[self.ends.len()..], &self.orders[..], place_bits(self.orders.len()));
+        let (seen, orders, bits) =
+            (&self.ties_seen[self.ends.len()..], &self.orders[..], place_bits(self.orders.len()));
         let mut keys = self.forest.leaves_of(points, roots, |cut, pivot, point| pivot.is_below(point, &seen[cut]));
         for (leaf, point) in keys.iter_mut().zip(points) {
             *leaf = *leaf << bits | orders[*leaf as usize].place(point);

@@ -106,7 +106,10 @@ impl SplitEvaluator {
         let mut others = self.free_axes.iter().copied().filter(|&other| other != axis).peekable();
         let has_ties = self.edges_of_runs(axis, TIE_SHARE_OF_A_UNIT / self.units.min(8.0)).next().is_some();
         if has_ties && others.peek().is_some() {
-            others.take(tie_axes).flat_map(|other| [false, true].map(|descend| Order::new(axis, other, descend))).collect()
+            others
+                .take(tie_axes)
+                .flat_map(|other| [false, true].map(|descend| Order::new(axis, other, descend)))
+                .collect()
         } else {
             vec![Order::new(axis, others.next().unwrap_or(axis), false)]
         }
@@ -201,7 +204,8 @@ impl SplitEvaluator {
 
     /// The sampled rows in an order: a counting sort, by its first axis, of the rows as the tie axis has them.
     fn rows_in_order(&self, order: Order) -> Vec<u32> {
-        let (ties, mut by_tie_axis) = (&self.axes[order.axis as usize].ties, self.axes[order.tie_axis as usize].rows.clone());
+        let (ties, mut by_tie_axis) =
+            (&self.axes[order.axis as usize].ties, self.axes[order.tie_axis as usize].rows.clone());
         if order.tie_mask != 0 {
             by_tie_axis.reverse();
         }

@@ -111,7 +111,12 @@ impl Forest {
 
     #[cold]
     #[inline(never)]
-    fn settle_tie(&self, cut: usize, point: &[Position], is_above: &dyn Fn(usize, &Pivot, &[Position]) -> bool) -> bool {
+    fn settle_tie(
+        &self,
+        cut: usize,
+        point: &[Position],
+        is_above: &dyn Fn(usize, &Pivot, &[Position]) -> bool,
+    ) -> bool {
         is_above(cut, &self.cuts[cut].pivot, point)
     }
 }

@@ -89,8 +89,10 @@ impl RankedProbes {
         let mut reads = self.weights.clone();
         let total = self.units_read(&self.whole_node(), grid, &mut reads);
         let hot = (0..reads.len()).filter(|&probe| reads[probe] > HOT_SHARE * total);
-        let ranges = |probe: usize| self.axes.iter().map(move |axis| [axis.firsts[probe], axis.ends[probe]]).enumerate();
-        let narrow = hot.flat_map(ranges).filter(|(_, [first, end])| first < end && end - first < NARROW_SHARE * self.rows);
+        let ranges =
+            |probe: usize| self.axes.iter().map(move |axis| [axis.firsts[probe], axis.ends[probe]]).enumerate();
+        let narrow =
+            hot.flat_map(ranges).filter(|(_, [first, end])| first < end && end - first < NARROW_SHARE * self.rows);
         narrow.map(|(axis, ranks)| (axis, ranks.map(|rank| rank as usize))).collect()
     }
 

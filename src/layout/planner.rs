@@ -113,12 +113,20 @@ impl Planner {
         };
         add_missing_rows(&mut sample, positions, self.dims());
         let lopsided_cuts = 8 + 2 * self.dims();
-        self.split(Node { positions, rows, sample, probes: ProbeSet::new(&probes), ranks: ranks.as_ref(), lopsided_cuts })
+        self.split(Node {
+            positions,
+            rows,
+            sample,
+            probes: ProbeSet::new(&probes),
+            ranks: ranks.as_ref(),
+            lopsided_cuts,
+        })
     }
 
     /// How many probes a node of this many rows needs, so that enough reach the last cuts of each level.
     fn probes_for(&self, rows: usize) -> usize {
-        let needed = |unit_rows: usize, effort: Effort| effort.probes + effort.probes * (rows / unit_rows) / UNITS_PER_PROBE_SET;
+        let needed =
+            |unit_rows: usize, effort: Effort| effort.probes + effort.probes * (rows / unit_rows) / UNITS_PER_PROBE_SET;
         let for_groups = if rows > self.levels.group_rows { needed(self.levels.group_rows, GROUP_EFFORT) } else { 0 };
         needed(self.levels.page_rows, PAGE_EFFORT).max(for_groups)
     }
@@ -143,10 +151,22 @@ impl Planner {
         drop((sample, probes));
         let lopsided_cuts = lopsided_cuts - usize::from(!middle_half(edges.units).contains(&low_units));
         let middle = rows.start + low_rows;
-        let low =
-            Node { positions: low, rows: rows.start..middle, sample: low_sample, probes: low_probes, ranks, lopsided_cuts };
-        let high =
-            Node { positions: high, rows: middle..rows.end, sample: high_sample, probes: high_probes, ranks, lopsided_cuts };
+        let low = Node {
+            positions: low,
+            rows: rows.start..middle,
+            sample: low_sample,
+            probes: low_probes,
+            ranks,
+            lopsided_cuts,
+        };
+        let high = Node {
+            positions: high,
+            rows: middle..rows.end,
+            sample: high_sample,
+            probes: high_probes,
+            ranks,
+            lopsided_cuts,
+        };
         let sides = rayon::join(|| self.split(low), || self.split(high)).into();
         Tree::Split(Split::new(order, pivot, sides, edges.are_whole).into())
     }
@@ -154,7 +174,7 @@ impl Planner {
     /// The order to cut by, and the units below the cut. Drops the node's probes that are of no more use.
     fn choose_cut(&self, node: &mut Node, edges: Edges) -> (Order, usize) {
         let (dims, units) = (self.dims(), edges.units as f32);
- let effort = if edges.is_page_level { PAGE_EFFORT } else { GROUP_EFFORT };
+        let effort = if edges.is_page_level { PAGE_EFFORT } else { GROUP_EFFORT };
         let extremes = Extremes::find(&node.sample, dims);
         node.probes.keep_meeting(&extremes);
         // With nothing to go by, halve the widest axis.
@@ -198,7 +218,8 @@ impl Planner {
     /// expects its filters to skip, so the last cuts go to the named columns that no cut has narrowed yet.
     fn axes_to_try(&self, node: &Node, free_axes: &[usize], extremes: &[Extremes]) -> Vec<usize> {
         let is_uncut = |&axis: &usize| {
-            let share = node.ranks.zip(extremes[axis].values()).map(|(ranks, ends)| ranks.axes[axis].share_within(ends));
+            let share =
+                node.ranks.zip(extremes[axis].values()).map(|(ranks, ends)| ranks.axes[axis].share_within(ends));
             self.is_named(axis) && share.is_some_and(|share| share > UNCUT_SHARE)
         };
         let uncut: Vec<usize> = free_axes.iter().copied().filter(is_uncut).collect();
@@ -233,9 +254,12 @@ fn edges_to_try(evaluator: &SplitEvaluator, axis: usize, node: &Node, edges: Edg
 
 /// Appends rows with NaN, and rows with NULL, for each axis on which the sample has next to none.
 fn add_missing_rows(sample: &mut Points, positions: &[Position], dims: usize) {
-    let present = fold_by_axis(positions, sample.stride, 0, |at| u32::from(at == NAN) | u32::from(at == NULL) << 1, |a, b| a | b);
+    let present =
+        fold_by_axis(positions, sample.stride, 0, |at| u32::from(at == NAN) | u32::from(at == NULL) << 1, |a, b| a | b);
     for (axis, missing) in (0..dims).flat_map(|axis| [(axis, NAN), (axis, NULL)]) {
-        if present[axis] >> (missing - NAN) & 1 == 1 && sample.iter().filter(|point| point[axis] == missing).nth(MISSING_ROWS).is_none() {
+        if present[axis] >> (missing - NAN) & 1 == 1
+            && sample.iter().filter(|point| point[axis] == missing).nth(MISSING_ROWS).is_none()
+        {
             let mut found: Vec<_> =
                 positions.chunks_exact(sample.stride).filter(|point| point[axis] == missing).collect();
             // A choice by content does not depend on the order in which threads brought the rows.

@@ -121,7 +121,8 @@ pub fn digests(axes: &[Values]) -> Vec<u64> {
     const ROUNDED_BITS: u32 = 24;
     fn add<T>(digests: &mut [u64], values: &[T], digest: impl Fn(&T) -> u64) {
         crate::vectorised!(for (sum, value) in digests.iter_mut().zip(values) {
- *sum = sum.wrapping_add(digest(value)); });
+            *sum = sum.wrapping_add(digest(value));
+        });
     }
     let mut digests = vec![0; axes[0].len()];
     for values in axes {

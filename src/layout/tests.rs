@@ -5,8 +5,8 @@ use fastrand::Rng;
 use super::assign::place_bits;
 use super::*;
 use crate::fuzzing::{self, generators};
-use crate::model::tests::{awkward_table, awkward_values, resealed_mutant, types_of};
 use crate::model::positions;
+use crate::model::tests::{awkward_table, awkward_values, resealed_mutant, types_of};
 use crate::pruning::{Axis, Part, Values, Workload};
 
 fn planner(axes: &[Values], levels: Levels) -> Planner {

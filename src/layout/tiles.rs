@@ -154,7 +154,7 @@ impl<'a> Builder<'a> {
         node.probes.keep_meeting(&extremes);
         node.probes = node.probes.thinned(node.points.len() / 2, units, dims);
         // The rows and the probes that the evaluator looks at.
- let effort = (node.points.len() / 6).clamp(32, 1024);
+        let effort = (node.points.len() / 6).clamp(32, 1024);
         let evaluator =
             SplitEvaluator::new(&node.points, effort, &extremes, &node.probes.thinned(effort, units, dims), units);
         let (targets, tolerance) = self.balanced_shares();
@@ -169,7 +169,8 @@ impl<'a> Builder<'a> {
                 targets.iter().flat_map(|target| steps.iter().map(move |step| target + step * tolerance * 0.9));
             let small =
                 [0.5, 1.0, 3.0].map(|tiles| tiles / units).into_iter().filter(|&share| share < LARGEST_SET_APART);
-            let beside_runs = evaluator.edges_of_runs(axis, LARGEST_SET_APART).chain(evaluator.edges_of_hot_ranges(axis));
+            let beside_runs =
+                evaluator.edges_of_runs(axis, LARGEST_SET_APART).chain(evaluator.edges_of_hot_ranges(axis));
             let missing = [NAN, NULL].map(|missing| sorted.partition_point(|&at| at < missing));
             let shares = balanced.chain(small.flat_map(|share| [share, 1.0 - share])).chain(beside_runs);
             let edges = edges_near(&sorted, shares.map(|share| (share * sorted.len() as f32) as usize).chain(missing));
@@ -181,7 +182,8 @@ impl<'a> Builder<'a> {
                 Candidate { rank: rank.clamp(1, evaluator.sorted(axis).len() - 1), low_share, units }
             };
             let candidates: Vec<Candidate> = edges.iter().map(candidate).collect();
-            for ((edge, candidate), cost) in edges.into_iter().zip(&candidates).zip(evaluator.costs(Order::new(axis, axis, false), &candidates))
+            for ((edge, candidate), cost) in
+                edges.into_iter().zip(&candidates).zip(evaluator.costs(Order::new(axis, axis, false), &candidates))
             {
                 let small_side = candidate.low_share.min(1.0 - candidate.low_share);
                 let [miss, other_miss] = targets.map(|target| (candidate.low_share - target).abs());

@@ -34,7 +34,9 @@ pub fn word(text: &[u8]) -> u64 {
             u64::from(u32::from_be_bytes(first)) << 32 | u64::from(u32::from_be_bytes(last)) << (64 - 8 * text.len())
         }
         _ if text.is_empty() => 0,
-        _ => [0, text.len() / 2, text.len() - 1].iter().fold(0, |word, &at| word | u64::from(text[at]) << (56 - 8 * at)),
+        _ => {
+            [0, text.len() / 2, text.len() - 1].iter().fold(0, |word, &at| word | u64::from(text[at]) << (56 - 8 * at))
+        }
     }
 }
 

@@ -96,7 +96,11 @@ fn tails(axis: &AxisRanks) -> impl Iterator<Item = Interval> {
         let (least, greatest) = (values[outliers], values[last - outliers]);
         let threshold = least + (greatest - least) * (step as f64 + 0.5) / THRESHOLDS as f64;
         let below = values.partition_point(|&value| value < threshold);
-        Some(if below > last / 2 { [axis.sorted[below.min(last)], NAN - 1] } else { [0, axis.sorted[below.max(1) - 1]] })
+        Some(if below > last / 2 {
+            [axis.sorted[below.min(last)], NAN - 1]
+        } else {
+            [0, axis.sorted[below.max(1) - 1]]
+        })
     };
     (0..THRESHOLDS).filter_map(beyond).filter(|&interval| axis.share_within(interval) <= TAIL_SHARE)
 }

@@ -31,7 +31,11 @@ impl Aggregate for Sampling {
         let request = Request::of_argument(bind, 0)?;
         let (workload, examples) = request.resolve(bind.factory, &bind.types[1])?;
         let axes = candidate_axes(&workload, &fields_of(&bind.types[1])?)?;
-        let result = bind.factory.record(&[("profile", TypeId::Blob), ("is_large", TypeId::Boolean), ("is_empty", TypeId::Boolean)])?;
+        let result = bind.factory.record(&[
+            ("profile", TypeId::Blob),
+            ("is_large", TypeId::Boolean),
+            ("is_empty", TypeId::Boolean),
+        ])?;
         Ok((Self { request, workload, examples, types: axes.fitted_types(), axes }, result))
     }
 
