@@ -16,12 +16,12 @@ CITY_BOXES = 200
 
 def search() -> None:
     rows = []
-    for curve, dims, bits, budget, *figures in cargo_bench("covers"):
-        ours, baseline, least, greatest = map(float, figures)
-        assert greatest < 1.001, "a cover is looser than the baseline's"
-        keys = f"{least:.5g} to {greatest:.5g}"
-        rows.append([curve, f"{dims} x {bits}", budget, ours, baseline, ratio(baseline / ours), keys])
-    header = ["Curve", "Axes x bits", "Ranges", "lindel, µs", "Baseline, µs", "Faster by", "Keys covered / baseline's"]
+    for curve, dims, bits, budget, limit, *figures in cargo_bench("covers"):
+        ours, baseline, excess = map(float, figures)
+        times = [ours, baseline, ratio(baseline / ours)]
+        rows.append([curve, f"{dims} x {bits}", budget, f"2^{limit}", ratio(excess), *times])
+    header = ["Curve", "Axes x bits", "Ranges", "Baseline's limit", "Its waste over ours"]
+    header += ["lindel, µs", "Baseline, µs", "Faster by"]
     table("cover-search", header, rows)
 
 

@@ -1,22 +1,24 @@
 //! The best-first cover search beside the usual level-by-level method, on random boxes.
 //!
-//! Prints a line for each case: curve, dimensions, bits, budget, the microseconds a box of each method, and the least
-//! and greatest ratio of the keys in our cover to those in the baseline's.
+//! The baseline gets the least work limit with which its covers are as small as ours. Prints a line for each case: curve,
+//! dimensions, bits, budget, that limit, the microseconds a box of each method, and the baseline's waste over ours.
 
 use std::time::Instant;
 
 use lindel::curve::cover::{Budget, Covers};
 use lindel::curve::{Curve, Kernel, Shape};
 
-const MAX_CELLS: usize = 1 << 18;
-const BOXES: usize = 500;
-const BASELINE_BOXES: usize = 25;
+/// The baseline's work limits, as powers of two.
+const LIMITS: std::ops::RangeInclusive<u32> = 4..=20;
+/// Covers count as equally small if the baseline's waste is at most this many times ours.
+const EQUAL_WASTE: f64 = 1.05;
+const BOXES: usize = 100;
 const ROUNDS: usize = 3;
 
 type Corners = (Vec<u64>, Vec<u64>);
 
 /// Splits every cell on the border of the box until a level would pass the work limit, then closes the narrowest gaps.
-fn level_by_level(curve: Curve, shape: Shape, (min, max): &Corners, budget: usize) -> Covers<u128> {
+fn level_by_level(curve: Curve, shape: Shape, (min, max): &Corners, budget: usize, limit: u32) -> Covers<u128> {
     let dims = shape.dims();
     let (mut border, mut ranges) = (vec![vec![0u64]; dims], Vec::new());
     for level in 1..=shape.bits() {
@@ -35,7 +37,7 @@ fn level_by_level(curve: Curve, shape: Shape, (min, max): &Corners, budget: usiz
             }
         }
         let kernel = Kernel::new(curve, Shape::new(dims, level).unwrap());
-        let is_last = cut[0].is_empty() || cut[0].len() << dims > MAX_CELLS;
+        let is_last = cut[0].is_empty() || cut[0].len() << dims > 1 << limit;
         for cells in [&inside, &cut].into_iter().take(1 + usize::from(is_last)) {
             let (mut keys, below) = (vec![0u128; cells[0].len()], shift * dims as u32);
             kernel.encode(cells, &mut keys);
@@ -69,16 +71,26 @@ fn best_first(curve: Curve, shape: Shape, (min, max): &Corners, budget: usize) -
     covers
 }
 
-/// The mean of each box's best time in microseconds, and the keys in each cover.
-fn measure(boxes: &[Corners], cover: impl Fn(&Corners) -> Covers<u128>) -> (f64, Vec<f64>) {
-    let (mut best, mut keys) = (vec![f64::MAX; boxes.len()], vec![0.0; boxes.len()]);
+/// The mean of each box's best time in microseconds.
+fn microseconds(boxes: &[Corners], cover: impl Fn(&Corners) -> Covers<u128>) -> f64 {
+    let mut best = vec![f64::MAX; boxes.len()];
     for index in (0..ROUNDS).flat_map(|_| 0..boxes.len()) {
         let start = Instant::now();
-        let Covers { lo, hi } = cover(&boxes[index]);
+        std::hint::black_box(cover(&boxes[index]));
         best[index] = best[index].min(start.elapsed().as_secs_f64());
-        keys[index] = lo.iter().zip(hi).map(|(lo, hi)| (hi - lo) as f64 + 1.0).sum();
     }
-    (best.iter().sum::<f64>() / boxes.len() as f64 * 1e6, keys)
+    best.iter().sum::<f64>() / boxes.len() as f64 * 1e6
+}
+
+/// The geometric mean of the keys covered outside a box, as a share of those inside.
+fn waste(boxes: &[Corners], cover: impl Fn(&Corners) -> Covers<u128>) -> f64 {
+    let logarithms = boxes.iter().map(|corners @ (min, max)| {
+        let Covers { lo, hi } = cover(corners);
+        let keys: f64 = lo.iter().zip(hi).map(|(lo, hi)| (hi - lo) as f64 + 1.0).sum();
+        let cells: f64 = min.iter().zip(max).map(|(min, max)| (max - min) as f64 + 1.0).product();
+        (keys / cells - 1.0).ln()
+    });
+    (logarithms.sum::<f64>() / boxes.len() as f64).exp()
 }
 
 fn main() {
@@ -92,12 +104,14 @@ fn main() {
             };
             let boxes: Vec<Corners> = (0..BOXES).map(|_| (0..dims).map(|_| side()).unzip()).collect();
             for budget in [64, 640] {
-                let (ours, our_keys) = measure(&boxes, |corners| best_first(curve, shape, corners, budget));
-                let (theirs, their_keys) =
-                    measure(&boxes[..BASELINE_BOXES], |corners| level_by_level(curve, shape, corners, budget));
-                let ratios = our_keys.iter().zip(their_keys).map(|(ours, theirs)| ours / theirs);
-                let (least, greatest) = (ratios.clone().fold(f64::MAX, f64::min), ratios.fold(0.0, f64::max));
-                println!("{}\t{dims}\t{bits}\t{budget}\t{ours}\t{theirs}\t{least}\t{greatest}", curve.title());
+                let ours = |corners: &Corners| best_first(curve, shape, corners, budget);
+                let baseline = |limit| move |corners: &Corners| level_by_level(curve, shape, corners, budget, limit);
+                let our_waste = waste(&boxes, ours);
+                let excess = |limit| waste(&boxes, baseline(limit)) / our_waste;
+                let limit = LIMITS.into_iter().find(|&limit| excess(limit) <= EQUAL_WASTE).unwrap_or(*LIMITS.end());
+                let (our_time, their_time) = (microseconds(&boxes, ours), microseconds(&boxes, baseline(limit)));
+                let (curve, excess) = (curve.title(), excess(limit));
+                println!("{curve}\t{dims}\t{bits}\t{budget}\t{limit}\t{our_time}\t{their_time}\t{excess}");
             }
         }
     }
