@@ -44,7 +44,7 @@ def regions(con: duckdb.DuckDBPyConnection, shorelines: Any) -> list[Regions]:
     centres = places(con)
     columns = {"lat": [lat for lat, _ in centres], "lon": [lon for _, lon in centres]}
     found = []
-    for km, max_cells in [(5, (8, 16, 64)), (500, (16,))]:
+    for km, max_cells in [(5, (8, 16, 64, 100)), (500, (16,))]:
         caps = [s2.cap(lat, lon, km * 1000) for lat, lon in centres]
         call = f"hilbert_ranges_radius(lat, lon, {km * 1000}, 32, budget)"
         areas = [2 * math.pi * cap.height() for cap in caps]
@@ -53,7 +53,7 @@ def regions(con: duckdb.DuckDBPyConnection, shorelines: Any) -> list[Regions]:
     call = "hilbert_ranges_latlon(lat, lon, lat + 0.5, lon + 0.5, 32, budget)"
     found.append(Regions("A box of 0.5°", call, columns, boxes, [box.Area() for box in boxes], (8, 16, 64)))
     vertices = shapely.get_num_coordinates(shorelines)
-    for least, most, max_cells in [(400, 1200, (16, 64)), (3000, 10_000, (64,))]:
+    for least, most, max_cells in [(400, 1200, (16, 64, 100)), (3000, 10_000, (64,))]:
         islands = shorelines[(vertices >= least) & (vertices <= most) & (shapely.bounds(shorelines)[:, 1] > -60)]
         islands = [island for island in islands if s2.polygon(island).IsValid()]
         polygons = [s2.polygon(island) for island in islands]
@@ -110,10 +110,10 @@ def rows_fetched(con: duckdb.DuckDBPyConnection, shorelines: Any) -> None:
             for budget in (32, 64, 128):
                 covers = f"SELECT unnest(hilbert_ranges_shape(boxes, {WORLD}, {budget}), recursive := true) FROM boxes"
                 lo, hi = con.sql(covers).fetchnumpy().values()
-                fetched.append(float((keys.searchsorted(hi, "right") - keys.searchsorted(lo)).sum() / by_box))
+                fetched.append(float((keys.searchsorted(hi, "right") - keys.searchsorted(lo)).sum() / exactly))
             rows.append([name, where, exactly / PLACES, by_box / PLACES, *fetched])
     header = ["Shapes", "Box round", "Shapes that meet it", "Boxes that meet it"]
-    table("cover-shapes", [*header, "Fetched for each box: 32 ranges", "64", "128"], rows)
+    table("cover-shapes", [*header, "Fetched for each shape: 32 ranges", "64", "128"], rows)
 
 
 def large_geometries(con: duckdb.DuckDBPyConnection) -> None:

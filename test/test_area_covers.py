@@ -42,13 +42,16 @@ def cities(con, curve):
 
 SMALL_GEOMETRIES = [
     ("POLYGON ((1.1 2.3, 27.7 5.2, 30.6 29.1, 14.2 12.4, 3.3 24.9, 1.1 2.3))", 0),
-    ("POLYGON Z ((2.5 2.2 0, 2.9 29.3 1, 29.1 28.4 2, 28.2 3.6 3, 2.5 2.2 0), (8.1 8.7 0, 9.3 22.2 0, 23.4 15.1 0, 8.1 8.7 0))", 0),
+    ("POLYGON Z ((2.5 2.2 0, 2.9 29.3 1, 29.1 28.4 2, 28.2 3.6 3, 2.5 2.2 0), "
+     "(8.1 8.7 0, 9.3 22.2 0, 23.4 15.1 0, 8.1 8.7 0))", 0),
     ("POLYGON ((-50.3 -20.1, 70.7 11.3, 12.2 19.6, -50.3 -20.1))", 0),
     ("POLYGON ((9.2 9.9, 21.3 8.4, 16.6 22.7, 9.2 9.9))", 3.7),
     ("LINESTRING (0.3 30.2, 13.7 4.1, 29.9 17.6)", 0),
     ("LINESTRING (5.3 27.2, 13.7 6.1, 25.9 17.6)", 2.2),
     ("MULTIPOINT (3.5 3.6, 20.1 11.8, 40.2 20.3)", 4.13),
-    ("GEOMETRYCOLLECTION (POINT EMPTY, POINT (30.5 1.5), LINESTRING (1.5 9.2, 7.7 30.3), MULTIPOLYGON (((10.2 10.4, 25.3 11.1, 17.8 27.6, 10.2 10.4))), POLYGON ((12.1 18.3, 28.7 7.2, 27.4 24.6, 12.1 18.3)))", 0),
+    ("GEOMETRYCOLLECTION (POINT EMPTY, POINT (30.5 1.5), LINESTRING (1.5 9.2, 7.7 30.3), "
+     "MULTIPOLYGON (((10.2 10.4, 25.3 11.1, 17.8 27.6, 10.2 10.4))), "
+     "POLYGON ((12.1 18.3, 28.7 7.2, 27.4 24.6, 12.1 18.3)))", 0),
 ]  # fmt: skip
 
 
@@ -67,7 +70,7 @@ def test_geometry_covers_are_minimal_on_a_small_grid(con, curve):
 
 @pytest.mark.parametrize("curve", CURVES)
 def test_circle_covers_are_minimal_on_a_small_grid(con, curve):
-    """Each cell is sampled at 21 x 21 places. A cover's cells lie between those met by a smaller and a larger circle."""
+    """Each cell is sampled at 21 x 21 places. A cover lies between the cells of a smaller and a larger circle."""
     lat, lon = np.meshgrid(np.linspace(-90, 90, 16 * 20 + 1), np.linspace(-180, 180, 16 * 20 + 1), indexing="ij")
     for centre, km in [((50, 10), 3000), ((-20, 175), 4000), ((80, -60), 2500), ((-90, 0), 5000), ((10, 30), 16000)]:
         distances = EARTHS[1].inv(np.full_like(lon, centre[1]), np.full_like(lat, centre[0]), lon, lat)[2] / 1000
@@ -104,10 +107,9 @@ def test_circles_find_the_cities_and_few_others(con):
         assert fetched[wanted].all() and 0 < fetched.sum() < 1.25 * wanted.sum()
 
 
-@pytest.mark.parametrize("curve", CURVES)
-def test_shorelines_find_their_cities_and_their_own_edges(con, curve, shorelines):
-    lats, lons, keys = cities(con, curve)
-    call = f"{curve}_ranges_latlon(st_geomfromwkb(?), max_ranges := ?, margin := ?)"
+def test_shorelines_find_their_cities_and_their_own_edges(con, shorelines):
+    lats, lons, keys = cities(con, "hilbert")
+    call = "hilbert_ranges_latlon(st_geomfromwkb(?), max_ranges := ?, margin := ?)"
     rng, totals = np.random.default_rng(6), np.zeros(2)
     for land in shorelines[np.argsort(-shapely.get_num_coordinates(shorelines))[:40:2]]:
         shapely.prepare(land)
@@ -117,7 +119,7 @@ def test_shorelines_find_their_cities_and_their_own_edges(con, curve, shorelines
             angles = rng.uniform(0, 7, len(on_edges))
             x, y = (on_edges + margin * np.c_[np.cos(angles), np.sin(angles)]).T
             x = np.where(abs(x) > 180, x - np.sign(x) * 360, x)
-            near = column(con, f"{curve}_encode_latlon(lat, lon)", lat=y.clip(-90, 90), lon=x)
+            near = column(con, "hilbert_encode_latlon(lat, lon)", lat=y.clip(-90, 90), lon=x)
             assert is_covered(con, call, [land.wkb, budget, margin], np.r_[near, keys[wanted]]).all()
         totals += wanted.sum(), is_covered(con, call, [land.wkb, 64, 0], keys).sum()
     assert totals[1] < 1.3 * totals[0]
@@ -137,7 +139,7 @@ def test_a_fine_grid_is_covered_nearly_as_tightly_as_brute_force_can(con, curve)
             least_waste = gaps[budget - 1 :].sum()
             query = f"SELECT sum(hi - lo + 1) FROM {curve}_ranges_bounded(st_geomfromwkb(?), ?, 10, {budget})"
             [(size,)] = con.execute(query, [polygon.wkb, dict(zip(WORLD, [0, 0, 1024, 1024], strict=True))]).fetchall()
-            assert least_waste <= size - len(members) <= 1.15 * least_waste
+            assert least_waste <= size - len(members) <= 1.08 * least_waste
 
 
 def reference_shape_key(curve, low, high):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import duckdb
@@ -42,7 +43,7 @@ def coverer(max_cells: int) -> Any:
 
 def ranges_and_area(cells: Sequence[Any]) -> tuple[int, float]:
     """The ranges of a covering once adjacent cells are merged, and its area."""
-    joined = sum(a.range_max().next().id() == b.range_min().id() for a, b in zip(cells, cells[1:], strict=False))
+    joined = sum(a.range_max().next().id() == b.range_min().id() for a, b in pairwise(cells))
     return len(cells) - joined, sum(s2.S2Cell(cell).ExactArea() for cell in cells)
 
 

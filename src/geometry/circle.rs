@@ -29,6 +29,7 @@ const SMALL_ANGLE: f64 = 0.05;
 #[error("metres is {0:?}; pass a distance of 0 or more")]
 pub struct BadDistance(f64);
 
+/// A cap of the globe, as an [`Area`] whose first axis is the latitude.
 pub struct Circle {
     lat: f64,
     lon: f64,

@@ -5,16 +5,19 @@ use robust::{Coord, orient2d};
 use super::{greater, lesser};
 use crate::curve::cover::{Interval, Rect};
 
+/// A value on each axis of the grid.
 pub type Point = [f64; 2];
 
 /// Smaller coordinates count as zero, so that no product of two differences underflows.
 pub const TINY: f64 = 1e-100;
 
+/// Zero for a coordinate below [`TINY`].
 #[inline(always)]
 pub fn flush(coordinate: f64) -> f64 {
     if coordinate.abs() < TINY { 0.0 } else { coordinate }
 }
 
+/// From one vertex to the next.
 #[derive(Clone, Copy)]
 pub struct Edge(pub Point, pub Point);
 

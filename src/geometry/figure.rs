@@ -21,9 +21,9 @@ use crate::curve::cover::{Area, Interval, Quarters, Rect, Relation, quarters_whe
 /// More than the relative error of a point computed on an edge, and of the test for it.
 const ROUNDING: f64 = 16.0 * f64::EPSILON;
 /// The edges that one cover may list, how many more for each vertex, and the most in all. Real outlines need a
-/// fraction. A scribble that uses them up gets a looser cover, in about a second and 250 MB at most.
+/// fraction. A scribble that uses them up gets a looser cover, in a few seconds and 300 MB at most.
 const BASE_WORK: usize = 1 << 23;
-const WORK_PER_VERTEX: usize = 48;
+const WORK_PER_VERTEX: usize = 16;
 const MAX_WORK: usize = 1 << 26;
 /// What an island needs for a few dozen ranges.
 const USUAL_SPLITS: usize = 512;

@@ -6,7 +6,7 @@ use super::Bbox;
 use super::edge::{Point, flush};
 use super::wkb::{self, GeometryError, Path, Visitor};
 
-/// Eurasia's shore, drawn to a kilometre, has 35,000. This many take under a second.
+/// Eurasia's shore, drawn to a kilometre, has 35,000. An outline of this many takes under a second.
 pub const MAX_VERTICES: usize = 10_000_000;
 /// Products of two coordinates must not overflow.
 pub const MAX_COORDINATE: f64 = 1e100;
@@ -50,6 +50,7 @@ pub struct Paths {
 }
 
 impl Paths {
+    /// Refuses damaged WKB, coordinates that are NaN or huge, and too many vertices.
     pub fn read(wkb: &[u8], margin: f64) -> Result<Self, PathError> {
         check_margin(margin)?;
         let (vertices, paths) = (Vec::new(), Vec::new());

@@ -73,13 +73,14 @@ impl<F> Piece<F> {
     }
 }
 
+/// An area on a grid.
 struct Quadtree<A: Area> {
     plane: Plane,
     rulers: [Ruler; 2],
     area: A,
     /// The first and last cell of the area's bounds on each axis. These are exact, where an area allows for rounding.
     bounds: [[u64; 2]; 2],
-    /// The squares of shapes that were split. Their own keys come before those of their quarters.
+    /// The squares of shapes that were split, with their first keys. A square's own keys precede those of its quarters.
     ancestors: Vec<(u128, Quad, A::Focus)>,
 }
 

@@ -8,6 +8,7 @@ use crate::curve::cover::{Budget, Keyed, Plane};
 use crate::curve::{Curve, GridAxis, Shape, reference, shape_key};
 use crate::fuzzing::{Tally, generators, mutated};
 use crate::geometry::edge::Point;
+use crate::geometry::paths::{MAX_VERTICES, PathError};
 use crate::geometry::{Figure, Paths};
 
 fn polygon(rings: &[Vec<Point>]) -> Vec<u8> {
@@ -102,4 +103,11 @@ fn fuzz_the_covers_of_geometries() {
         assert_covered(&mut rng, plane, paths, &points);
     }
     tally.finish();
+}
+
+#[test]
+fn a_geometry_past_the_limit_on_vertices_is_refused() {
+    let mut line = header(2, MAX_VERTICES + 1);
+    line.resize(line.len() + 16 * (MAX_VERTICES + 1), 0);
+    assert_eq!(Paths::read(&line, 0.0).err(), Some(PathError::TooManyVertices));
 }
