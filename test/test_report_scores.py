@@ -150,3 +150,29 @@ def test_advice_on_some_files_of_a_folder_leaves_them_alone(con):
     assert judged(con, "clustered", ["part", "real"]) == all_good("part", "real")
     counts = con.execute("SELECT (SELECT count(*) FROM 'clustered'), (SELECT count(*) FROM 'hive')").fetchall()
     assert counts == [(ROWS // 2, ROWS)]
+
+
+def test_advice_on_a_folder_and_on_a_table_rewrites_them_in_place(con):
+    columns = ["real", "thousand"]
+    create_rows(con, [*columns, "part"], 8 * ROWS)
+    con.execute(f"COPY (FROM t LIMIT {ROWS}) TO 'hive' (FORMAT parquet, PARTITION_BY part, ROW_GROUP_SIZE 2048)")
+    windows = random_windows(con, columns)
+    for path in ("hive", "t"):
+        before = share_read(con, path, windows)
+        con.execute(judged(con, path, columns)[1]).fetchall()
+        if path == "t":
+            # The old row groups stay until a checkpoint. They must not draw the same advice again.
+            assert judged(con, path, columns) == (dict.fromkeys([*columns, "(all)"], "not measurable"), None)
+            con.execute("CHECKPOINT")
+        assert share_read(con, path, windows) < before / 2, path
+        assert judged(con, path, columns) == all_good(*columns), path
+
+
+def test_batches_that_were_clustered_one_by_one_are_marked_down(con):
+    create_rows(con, ["real", "thousand"], 8192)
+    for _ in range(12):
+        con.execute("PRAGMA lindel_write('t', 'batches', columns = ['real', 'thousand'], append = true)")
+    verdicts, advice = judged(con, "batches")
+    assert verdicts["(all)"] != "good"
+    con.execute(advice).fetchall()
+    assert judged(con, "batches") == all_good("real", "thousand")

@@ -151,7 +151,7 @@ impl<'a> Drawing<'a> {
             _ if self.share_read.is_some() => r##"fill="none" stroke="#bbb""##.into(),
             hue => format!(r#"fill="hsl({hue},70%,45%)" stroke="hsl({hue},70%,35%)""#),
         };
-        let shade = if self.share_read.is_some() { 0.25 } else { 0.12 };
+        let shade = if self.share_read.is_some() { 0.18 } else { 0.12 };
         if !self.pages.is_empty() {
             writeln!(
                 svg,

@@ -21,7 +21,7 @@ FOOTER = [
     "list_value({file_name: 'f', file_size_bytes: 9::UBIGINT})",
     no_records(
         "column_id INT8, row_group_num_rows INT8, num_values INT8, stats_null_count INT8, stats_nan_count INT8, "
-        "column_index_offset INT8, max_is_exact BOOL, stats_min TEXT, stats_max TEXT, stats_min_value TEXT, "
+        "max_is_exact BOOL, stats_min TEXT, stats_max TEXT, stats_min_value TEXT, "
         "stats_max_value TEXT, stats_distinct_count INT8, "
         "type TEXT, geo_bbox STRUCT(xmin DOUBLE, xmax DOUBLE, ymin DOUBLE, ymax DOUBLE)"
     ),

@@ -76,7 +76,10 @@ impl<'a> Rewrite<'a> {
         }
         if let Some(folder) = self.whole_folder() {
             let columns = if self.selection.is_recorded { String::new() } else { self.columns_argument()? };
-            return Some(format!("PRAGMA lindel_optimize({}{columns}{size}, rewrite_all = true)", quote_literal(&folder)));
+            return Some(format!(
+                "PRAGMA lindel_optimize({}{columns}{size}, rewrite_all = true)",
+                quote_literal(&folder)
+            ));
         }
         let source = if origin.names.len() == 1 { source } else { list(&origin.names) };
         let keys = &dataset.partitions.keys;

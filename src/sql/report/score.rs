@@ -70,9 +70,10 @@ fn run(call: &Call, rows: Rows) -> Result<()> {
     };
     let fields = selection.columns.iter().map(field).collect::<Result<Vec<_>>>()?;
     let Scores { rows: scores, is_worth_rewriting } = scores(&layout, &fields);
+    let obscured = mostly_deleted(dataset);
     // No order of a table's rows would bring back its statistics.
     let is_curable = !call.origin.is_table || layout.axes.iter().all(|axis| axis.gap.is_none());
-    let advice = (is_worth_rewriting && is_curable).then(|| rewrite.statement()).flatten();
+    let advice = (is_worth_rewriting && is_curable && obscured.is_none()).then(|| rewrite.statement()).flatten();
     rows.write(scores.len(), |row| {
         let score = &scores[row];
         [
@@ -81,10 +82,17 @@ fn run(call: &Call, rows: Rows) -> Result<()> {
             Cell::Share(score.expected),
             Cell::Share(score.best),
             Cell::Share(score.balanced),
-            Cell::Text(Some(&score.verdict)),
+            Cell::Text(Some(obscured.as_ref().unwrap_or(&score.verdict))),
             Cell::Text(advice.as_deref().filter(|_| row + 1 == scores.len())),
         ]
     })
+}
+
+/// The verdict on a table whose statistics tell more of deleted rows than of live ones, as just after a rewrite.
+fn mostly_deleted(dataset: &Dataset) -> Option<String> {
+    let (deleted, stored) = (dataset.files.first()?.deleted_rows, dataset.group_rows().iter().sum::<u64>());
+    (deleted > 0 && deleted >= stored / 2)
+        .then(|| format!("not measurable: {deleted} of the {stored} stored rows are deleted; CHECKPOINT drops them"))
 }
 
 /// For each row group, a number for its value of a partition key.

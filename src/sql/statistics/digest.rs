@@ -14,6 +14,8 @@ pub struct File<'a> {
     pub name: &'a str,
     /// 0 for a table.
     pub bytes: u64,
+    /// The rows of a table that are deleted but still stored. They are among `group_rows`.
+    pub deleted_rows: u64,
     /// What the footer holds under the key `lindel`.
     pub record: Option<&'a str>,
     pub schema: Schema<'a>,

@@ -8,27 +8,19 @@ use crate::host::{Aggregate, Batch, Bind, Output, Result, States, Type, TypeId};
 /// The types of the four lists that describe a file.
 pub struct Footers([RecordType; 4]);
 
-/// The fields of the result.
-#[derive(Default)]
-pub struct Gathered {
-    digest: Vec<u8>,
-    has_page_index: bool,
-}
-
 impl Aggregate for Footers {
-    type State = Gathered;
+    type State = Vec<u8>;
 
     fn bind(bind: &Bind) -> Result<(Self, Type)> {
         let [file, chunks, schema, keys] = std::array::from_fn(|index| RecordType::of_list(&bind.types[index]));
-        let result = bind.factory.record(&[("digest", TypeId::Blob), ("has_page_index", TypeId::Boolean)])?;
-        Ok((Self([file?, chunks?, schema?, keys?]), result))
+        Ok((Self([file?, chunks?, schema?, keys?]), bind.factory.plain(TypeId::Blob)?))
     }
 
-    fn start(&self) -> Gathered {
-        Gathered::default()
+    fn start(&self) -> Vec<u8> {
+        Vec::new()
     }
 
-    fn update(&self, batch: &Batch, states: &mut States<Gathered>) -> Result<()> {
+    fn update(&self, batch: &Batch, states: &mut States<Vec<u8>>) -> Result<()> {
         for row in 0..batch.len() {
             let list = |index: usize| self.0[index].read(&batch.nullable_arg(index)?, row)?.ok_or_else(misuse);
             digest_file([list(0)?, list(1)?, list(2)?, list(3)?], states.of_row(row))?;
@@ -36,20 +28,17 @@ impl Aggregate for Footers {
         Ok(())
     }
 
-    fn combine(&self, source: &Gathered, target: &mut Gathered) -> Result<()> {
-        target.digest.extend_from_slice(&source.digest);
-        target.has_page_index |= source.has_page_index;
+    fn combine(&self, source: &Vec<u8>, target: &mut Vec<u8>) -> Result<()> {
+        target.extend_from_slice(source);
         Ok(())
     }
 
-    fn finish(&self, states: &[&Gathered], output: Output) -> Result<()> {
-        let [mut digests, flags] = output.fields()?;
-        flags.values::<u8>()?.iter_mut().zip(states).for_each(|(flag, state)| *flag = state.has_page_index.into());
-        states.iter().enumerate().try_for_each(|(row, state)| digests.set_bytes(row, &state.digest))
+    fn finish(&self, digests: &[&Vec<u8>], mut output: Output) -> Result<()> {
+        digests.iter().enumerate().try_for_each(|(row, digest)| output.set_bytes(row, digest))
     }
 }
 
-fn digest_file([file, chunks, schema, pairs]: [Records; 4], gathered: &mut Gathered) -> Result<()> {
+fn digest_file([file, chunks, schema, pairs]: [Records; 4], digest: &mut Vec<u8>) -> Result<()> {
     if file.len() != 1 {
         return Err(misuse());
     }
@@ -61,14 +50,13 @@ fn digest_file([file, chunks, schema, pairs]: [Records; 4], gathered: &mut Gathe
     let file = File {
         name: text(&file.texts("file_name")?, 0),
         bytes: Numbers::new(file.field("file_size_bytes", TypeId::UBigInt)?)?.get(0).unwrap_or(0),
+        deleted_rows: 0,
         record: value_of("lindel"),
         schema,
         group_rows,
         leaves: leaves.iter().map(|runs| runs.each_ref().map(Vec::as_slice)).collect(),
     };
-    let index_offsets = chunks.integers("column_index_offset")?;
-    gathered.has_page_index |= (0..chunks.len()).any(|chunk| index_offsets.count(chunk) > 0);
-    append(&mut gathered.digest, &file)
+    append(digest, &file)
 }
 
 fn elements<'a>(schema: &Records<'a>) -> Result<Vec<Element<'a>>> {

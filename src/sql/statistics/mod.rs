@@ -25,13 +25,14 @@ pub use partitions::Partitions;
 use super::names::quote_literal;
 use crate::host::{Registry, Result, Signature, TypeId};
 
+/// Registers the internal functions that the queries call.
 pub fn register(registry: &Registry) -> Result<()> {
     let internal = |name, job| {
         let example = "FROM lindel_score('cities.parquet', ['lon', 'lat'])";
         Signature::new(name, format!("Internal to the reports: digests {job}."), example)
     };
     let footers = internal("__lindel_footers", "footers").untyped(&["file", "chunks", "schema", "pairs"]);
-    registry.aggregate::<footers::Footers>(footers)?;
+    registry.aggregate::<footers::Footers>(footers.returns(TypeId::Blob))?;
     let pages = page_index::Pages::parameters(internal("__lindel_pages", "page indexes"));
     registry.aggregate::<page_index::Pages>(pages.returns(TypeId::Blob))?;
     let storage = internal("__lindel_storage", "a table's statistics").untyped(&["row"]);
@@ -41,10 +42,8 @@ pub fn register(registry: &Registry) -> Result<()> {
 
 /// The query of one row with both BLOBs. `files` is a SQL constant: a file, a glob or a folder, or a list of those.
 pub fn files_query(files: &str, with_pages: bool) -> String {
-    match with_pages {
-        true => format!(include_str!("page_index.sql"), files = files),
-        false => format!(include_str!("footers.sql"), files = files),
-    }
+    let pages = if with_pages { format!(include_str!("page_index.sql"), files = files) } else { "NULL::BLOB".into() };
+    format!(include_str!("footers.sql"), files = files, pages = pages)
 }
 
 /// The same for a table, given its quoted name and the one that reports are to show. A table has no pages.

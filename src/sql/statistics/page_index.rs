@@ -4,6 +4,7 @@ use super::digest::{Chunk, IndexEntry, PageRun, append};
 use super::records::{Numbers, text};
 use crate::host::{Aggregate, Batch, Bind, Output, Result, Signature, States, Type, TypeId};
 
+/// Its state is the digest so far.
 pub struct Pages;
 
 impl Pages {

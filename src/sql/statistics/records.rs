@@ -39,6 +39,7 @@ impl RecordType {
 }
 
 impl<'a> Records<'a> {
+    /// The number of structs.
     pub fn len(&self) -> usize {
         self.structs.len()
     }
@@ -51,14 +52,17 @@ impl<'a> Records<'a> {
         self.structs.field(index, logical_type)
     }
 
+    /// A field of VARCHAR.
     pub fn texts(&self, name: &str) -> Result<Column<'a>> {
         self.field(name, TypeId::Varchar)
     }
 
+    /// A field of BIGINT.
     pub fn integers(&self, name: &str) -> Result<Numbers<'a, i64>> {
         Numbers::new(self.field(name, TypeId::BigInt)?)
     }
 
+    /// A field of BOOLEAN.
     pub fn flags(&self, name: &str) -> Result<Numbers<'a, u8>> {
         Numbers::new(self.field(name, TypeId::Boolean)?)
     }
@@ -70,6 +74,7 @@ impl<'a, T: Pod> Numbers<'a, T> {
         Ok(Self { values: column.values()?, column })
     }
 
+    /// `None` for NULL.
     pub fn get(&self, record: usize) -> Option<T> {
         (!self.column.is_null(record)).then(|| self.values[record])
     }
@@ -83,6 +88,7 @@ impl Numbers<'_, i64> {
 }
 
 impl Numbers<'_, u8> {
+    /// False for NULL.
     pub fn is_true(&self, record: usize) -> bool {
         self.get(record).is_some_and(|flag| flag != 0)
     }

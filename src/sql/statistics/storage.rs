@@ -55,13 +55,21 @@ pub fn plan(bind: &Bind) -> Result<Plan> {
                 None => Default::default(),
             };
             // The rows of an open transaction are not in the storage yet. They count as a group without statistics.
-            let uncommitted = group_rows.iter().fold(counts.count(row), |left, &rows| left.saturating_sub(rows));
+            let (live, stored) = (counts.count(row), group_rows.iter().copied().fold(0, u64::saturating_add));
+            let (uncommitted, deleted_rows) = (live.saturating_sub(stored), stored.saturating_sub(live));
             group_rows.extend((uncommitted > 0).then_some(uncommitted));
             let runs = leaves.iter().zip(&segments).map(|(leaf, groups)| digest_leaf(batch.factory(), leaf, groups));
             let runs = runs.collect::<Result<Vec<_>>>()?;
             let leaves = runs.iter().map(|runs| runs.each_ref().map(Vec::as_slice)).collect();
-            let file =
-                File { name: text(&names, row), bytes: 0, record: None, schema: schema.clone(), group_rows, leaves };
+            let file = File {
+                name: text(&names, row),
+                bytes: 0,
+                deleted_rows,
+                record: None,
+                schema: schema.clone(),
+                group_rows,
+                leaves,
+            };
             let mut digest = Vec::new();
             append(&mut digest, &file)?;
             output.set_bytes(row, &digest)?;
