@@ -82,6 +82,15 @@ def test_our_own_output_is_good(con, columns):
     assert con.execute("FROM lindel_score('written.parquet')").fetchall() == named
 
 
+def test_a_column_that_gave_way_to_a_string_is_good(con):
+    create_rows(con, ["word", "thousand"], 32 * 8192)
+    con.execute("COPY (FROM lindel_cluster('t', ['word', 'thousand'], 8192)) TO 'f.parquet' (ROW_GROUP_SIZE 8192)")
+    assert judged(con, "f.parquet", ["word", "thousand"])[0] == all_good("word", "thousand")[0]
+    con.execute("COPY (FROM t ORDER BY word) TO 'f.parquet' (ROW_GROUP_SIZE 8192)")
+    verdicts, _ = judged(con, "f.parquet", ["word", "thousand"])
+    assert verdicts == {"word": "good", "thousand": "unsorted", "(all)": "uneven"}
+
+
 @pytest.mark.parametrize("size", ["", ", row_group_size = 2048"])
 def test_partitions_are_judged_on_their_own(con, size):
     create_rows(con, ["real", "thousand", "part"], 2 * ROWS)

@@ -9,6 +9,8 @@ use super::shares::Shares;
 const FEWEST_UNITS: f64 = 2.5;
 /// Where a balanced layout reads more than this share, it hardly cuts the axes: it is what two axes get of those units.
 const CROWDED_SHARE: f64 = 0.63;
+/// Where it does not even halve them, the planner may well cut them only in a few places, and leave up to this share.
+const BARELY_CUT_SHARE: f64 = 0.97;
 /// A good layout reads at most this many times the balanced share on one axis. Curves come to about 1.5.
 const GOOD_EXCESS: f64 = 2.2;
 /// The excess compounds: this much more is allowed for each further axis.
@@ -114,6 +116,7 @@ impl Findings<'_> {
             _ if self.units < FEWEST_UNITS => Grade::TooFewUnits,
             read if read > 0.5 && balanced > CROWDED_SHARE && matching <= 0.5 => Grade::Crowded,
             read if read <= allowed + 1e-6 => Grade::Good,
+            read if balanced > 0.5 && read < BARELY_CUT_SHARE => Grade::Fair,
             read if read > balanced.powf(0.25).max(0.5) => Grade::Unsorted,
             _ => Grade::Fair,
         }
