@@ -4,6 +4,8 @@ use std::ops::Range;
 
 /// DuckDB's own default, for tables and for Parquet.
 pub const DEFAULT_GROUP_ROWS: i32 = 122_880;
+/// The rows of a leaf. With the options of `lindel_write`, no column's pages hold more; finer cuts only scatter the reads.
+pub const PAGE_ROWS: usize = 4096;
 /// DuckDB fills row groups a vector at a time.
 const VECTOR_ROWS: usize = 2048;
 const MAX_GROUP_ROWS: i128 = 1 << 30;
@@ -41,7 +43,7 @@ impl Levels {
         }
         let group_rows = (group_rows as usize).next_multiple_of(VECTOR_ROWS);
         let file_rows = groups_per_file.unwrap_or(usize::MAX).clamp(1, usize::MAX / 2 / group_rows) * group_rows;
-        Ok(Self { file_rows, group_rows, page_rows: (crate::knob("PAGE", 4096.0) as usize).min(group_rows) })
+        Ok(Self { file_rows, group_rows, page_rows: PAGE_ROWS.min(group_rows) })
     }
 
     /// The rows of a group.

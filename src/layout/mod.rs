@@ -31,7 +31,7 @@ mod tree;
 pub use assign::Layout;
 pub use chunks::{Collector, SortedStream, fits_in_memory};
 pub use forecast::{RankedIntervals, RankedProbes, Side};
-pub use levels::{DEFAULT_GROUP_ROWS, Levels};
+pub use levels::{DEFAULT_GROUP_ROWS, Levels, PAGE_ROWS};
 pub use planner::Planner;
 pub use points::{Points, stride};
 pub use profile::{PROFILE_SAMPLE_ROWS, Profile, Tally, digests};

@@ -18,8 +18,6 @@
 //! estimate, values become [`Position`]s, and a [`Workload`] becomes [`Probes`]: a sample of the filters that it
 //! stands for, each a box of positions.
 
-#![allow(dead_code, unused_imports)]
-
 mod default_workload;
 mod distance;
 mod estimate;

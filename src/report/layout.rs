@@ -6,7 +6,7 @@ use crate::pruning::{AxisType, Estimate, Ordinal, Slices, Workload, systematic_s
 /// Of more partitions than this, a sample is measured.
 const MOST_PARTITIONS: usize = 32;
 /// The rows of the pages that the planner cuts.
-pub const PLANNED_PAGE_ROWS: u64 = 4096;
+pub const PLANNED_PAGE_ROWS: u64 = crate::layout::PAGE_ROWS as u64;
 
 /// A table or some files, as far as a workload sees them.
 pub struct Layout<'a> {

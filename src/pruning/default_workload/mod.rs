@@ -17,6 +17,8 @@ use boxes::Boxes;
 const SINGLE_VALUES_WEIGHT: f32 = 0.15;
 const RARE_RANGE_WEIGHT: f32 = 0.2;
 const TAILS_WEIGHT: f32 = 0.25;
+/// Nobody asks for NaN. But a unit that holds one has no statistics, so every filter gains if they share a unit.
+const NAN_WEIGHT: f32 = 0.6;
 /// Values are common if each has this share of the rows, and rare if all between two common ones have at most this.
 const COMMON_SHARE: f32 = 0.1;
 const RARE_SHARE: f32 = 0.04;
@@ -61,6 +63,7 @@ pub fn add_probes(probes: &mut Probes, ranks: &Ranks, weights: &[f32], units: us
         let values = single_values(&mut rng, on_axis, (count / 4 / named.len()).max(2));
         values.iter().for_each(|&position| add([position; 2], SINGLE_VALUES_WEIGHT / dims / values.len() as f32));
         rare_ranges(on_axis).into_iter().for_each(|interval| add(interval, RARE_RANGE_WEIGHT));
+        add([NAN; 2], NAN_WEIGHT);
         tails(on_axis).for_each(|interval| add(interval, TAILS_WEIGHT / THRESHOLDS as f32));
     }
 }
@@ -73,18 +76,15 @@ fn single_values(rng: &mut Rng, axis: &AxisRanks, count: usize) -> Vec<Position>
     [present, &distinct].into_iter().cycle().take(count).filter_map(|values| rng.choice(values).copied()).collect()
 }
 
-/// NULL and NaN if they are rare, and each stretch of rare values beside common ones: the errors in a log, the amounts
-/// that are not zero.
+/// Each stretch of rare values beside common ones, such as the errors in a log or the amounts that are not zero.
 ///
-/// A sample may miss a few NULLs or NaNs, so those always have a probe. If the table has none, it reads nothing. Nobody
-/// asks for NaN, but a unit that holds one has no statistics, and so every filter gains if they share a unit.
+/// And NULL, unless it is common: a sample may miss a few. If the table has none, that probe reads nothing.
 fn rare_ranges(axis: &AxisRanks) -> Vec<Interval> {
     let (present, rows) = (&axis.sorted[..axis.present], axis.sorted.len() as f32);
     let runs: Vec<&[Position]> = present.chunk_by(Position::eq).collect();
     let between_common = runs.split(|run| run.len() as f32 >= COMMON_SHARE * rows);
     let ranges = between_common.filter_map(|runs| Some([runs.first()?[0], runs.last()?[0]]));
-    let rare = ranges.chain([[NULL; 2]]).filter(|&interval| axis.share_within(interval) <= RARE_SHARE);
-    rare.chain([[NAN; 2]]).collect()
+    ranges.chain([[NULL; 2]]).filter(|&interval| axis.share_within(interval) <= RARE_SHARE).collect()
 }
 
 /// The rare values beyond thresholds that lie evenly over the range of values. The longer a tail, the more there are.

@@ -19,7 +19,6 @@ pub fn register(registry: &Registry) -> Result<()> {
 /// The rows that a user names.
 pub struct Source {
     /// As the user wrote them.
-    #[allow(dead_code)]
     pub names: Vec<String>,
     /// To stand after FROM. The columns of several files or tables are matched by name.
     pub sql: String,
