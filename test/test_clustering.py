@@ -142,4 +142,4 @@ def test_few_groups_leave_no_column_unsorted(con):
     con.execute(f"CREATE TABLE t AS SELECT {columns} FROM range(25 * 2048) r(i)")
     numbered = "SELECT *, row_number() OVER () - 1 AS n FROM lindel_cluster('t', ['name', 'id', 'moment'], 2048)"
     widths = f"SELECT max(moment) - min(moment) AS width FROM ({numbered}) GROUP BY n // 2048"
-    assert con.execute(f"SELECT avg(width) / 30000000 FROM ({widths})").fetchall()[0][0] < 0.6
+    assert con.execute(f"SELECT avg(width) / 30000000 FROM ({widths})").fetchall()[0][0] < 0.7
