@@ -92,7 +92,9 @@ def serial_share(con: duckdb.DuckDBPyConnection, path: Path, by: str) -> list[ob
 
 def many_models(con: duckdb.DuckDBPyConnection, models: int) -> list[object]:
     columns = "placed, amount, weight, items"
-    con.execute(f"CREATE OR REPLACE TABLE owned AS SELECT hash(id) % {models} AS customer, {columns} FROM orders LIMIT 1e6")
+    con.execute(
+        f"CREATE OR REPLACE TABLE owned AS SELECT hash(id) % {models} AS customer, {columns} FROM orders LIMIT 1e6"
+    )
     con.execute(f"CREATE OR REPLACE TABLE models AS SELECT customer, lindel_fit({columns}) model FROM owned GROUP BY 1")
     calls = [f"lindel_key(model, {columns})", f"lindel_tile(model, 16, {columns})"]
     queries = {call: f"SELECT bit_xor({call}) FROM owned JOIN models USING (customer)" for call in calls}
@@ -102,7 +104,9 @@ def many_models(con: duckdb.DuckDBPyConnection, models: int) -> list[object]:
 def model_behind_a_filter() -> list[object]:
     """DuckDB copies the model for each row that passes."""
     make = "CREATE TABLE t AS SELECT i, hash(i) a, hash(i, 1) b, hash(i, 2) c, hash(i, 3) d FROM range(2000000) r(i)"
-    rows = "FROM t, (SELECT lindel_fit(a, b, c, d) model FROM t) WHERE i % 100 = 0 ORDER BY lindel_key(model, a, b, c, d)"
+    rows = (
+        "FROM t, (SELECT lindel_fit(a, b, c, d) model FROM t) WHERE i % 100 = 0 ORDER BY lindel_key(model, a, b, c, d)"
+    )
     return [*isolated([make, f"CREATE TABLE sorted AS SELECT t.* {rows}"], memory_limit="500MB")[:2]]
 
 

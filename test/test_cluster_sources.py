@@ -38,16 +38,22 @@ def test_a_file_is_not_taken_for_a_table(con, name):
 
 @pytest.mark.parametrize("source", ["lake", "lake/", "./lake"])
 def test_a_folder_gives_its_parquet_files(con, source):
-    con.execute("COPY (SELECT 3 - i AS k, i % 2 AS odd FROM range(3) r(i)) TO 'lake' (FORMAT parquet, PARTITION_BY odd)")
+    con.execute(
+        "COPY (SELECT 3 - i AS k, i % 2 AS odd FROM range(3) r(i)) TO 'lake' (FORMAT parquet, PARTITION_BY odd)"
+    )
     assert clustered(con, source) == [(1, 0), (2, 1), (3, 0)]
 
 
 def test_a_table_wins_over_a_folder(con):
-    con.execute("COPY (SELECT 1 AS k, 0 AS p) TO 'lake' (FORMAT parquet, PARTITION_BY p); CREATE TABLE lake AS SELECT 7 k")
+    con.execute(
+        "COPY (SELECT 1 AS k, 0 AS p) TO 'lake' (FORMAT parquet, PARTITION_BY p); CREATE TABLE lake AS SELECT 7 k"
+    )
     assert clustered(con, "lake") == [(7,)]
 
 
-@pytest.mark.parametrize("name", ["__lindel_rows", "__lindel_layout", "__lindel_column", "profile", "columns", "is_large"])
+@pytest.mark.parametrize(
+    "name", ["__lindel_rows", "__lindel_layout", "__lindel_column", "profile", "columns", "is_large"]
+)
 def test_columns_may_have_the_names_that_lindel_uses(con, name):
     con.execute(f"CREATE TABLE t AS SELECT 1 - i AS k, i AS {name} FROM range(2) r(i)")
     assert (clustered(con, "t"), clustered(con, "t", [name])) == ([(0, 1), (1, 0)], [(1, 0), (0, 1)])
@@ -67,7 +73,9 @@ def test_wkb_is_not_sorted_as_bytes(con, call):
 
 @pytest.mark.parametrize("place", ["{x: x, y: y}", "{xmin: x - 1, ymin: y - 1, xmax: x + 1, ymax: y + 1}"])
 def test_a_box_or_a_point_gives_two_axes(con, place):
-    con.execute(f"CREATE TABLE t AS SELECT i % 256 * 1e0 AS x, i // 256 * 1e0 AS y, {place} AS p FROM range(65536) r(i)")
+    con.execute(
+        f"CREATE TABLE t AS SELECT i % 256 * 1e0 AS x, i // 256 * 1e0 AS y, {place} AS p FROM range(65536) r(i)"
+    )
     con.execute("CREATE TABLE c AS FROM lindel_cluster('t', ['p'], 4096)")
     sides = con.execute("SELECT max(x) - min(x), max(y) - min(y) FROM c GROUP BY rowid // 4096").fetchall()
     assert max(map(max, sides)) < 128

@@ -126,8 +126,6 @@ def test_spilling_and_threads_change_nothing(tmp_path):
     assert results[0] == results[1] and results[0][:2] == (1_500_000, 1_500_000 * 1_499_999 // 2)
 
 
-
-
 @pytest.mark.parametrize("text", ["md5(i::VARCHAR)", "'user_' || i", "make_timestamp(i * 987654321)::VARCHAR"])
 @pytest.mark.parametrize("other", ["", ", i % 2 = 0"])
 def test_the_most_tiles_of_strings_are_balanced(con, text, other):

@@ -117,9 +117,11 @@ def test_rare_rows_lie_within_three_groups_of_a_plain_sort(con, value, is_rare, 
     uniform = f"SELECT hash(i) / 2 ** 64 AS u, hash(hash(i)) / 2 ** 64 AS y FROM range({100 * GROUP}) r(i)"
     con.execute(f"CREATE TABLE t AS SELECT {value} AS x, y FROM ({uniform})")
     plain = f"SELECT *, (row_number() OVER (ORDER BY x) - 1) // {GROUP} AS unit FROM t"
-    counts = (con.execute(f"SELECT count(DISTINCT unit) FROM ({rows}) WHERE {is_rare}").fetchall() for rows in (units, plain))
+    counts = (
+        con.execute(f"SELECT count(DISTINCT unit) FROM ({rows}) WHERE {is_rare}").fetchall() for rows in (units, plain)
+    )
     [[(ours,)], [(best,)]] = counts
-    assert ours <= best + (1 if "nan" in is_rare and "cluster" in units else 3)
+    assert ours <= best + (1 if value == LOPSIDED["NaN"][0] and "cluster" in units else 3)
 
 
 def test_the_gain_on_real_data_holds(con):

@@ -44,7 +44,9 @@ class Groups:
 class Columns:
     """Columns as numbers: strings as their sorted codes, and NULL as NaN. The table has a row number, `row`."""
 
-    def __init__(self, con: duckdb.DuckDBPyConnection, table: str, names: Sequence[str], centres: int = CENTRES) -> None:
+    def __init__(
+        self, con: duckdb.DuckDBPyConnection, table: str, names: Sequence[str], centres: int = CENTRES
+    ) -> None:
         self.con, self.names = con, names
         types = [str(of) for of in con.table(table).select(", ".join(names)).types]
         self.is_text = [of == "VARCHAR" for of in types]
@@ -76,7 +78,9 @@ class Columns:
 
     def rank_order(self) -> Indices:
         """By a Hilbert key of each value's rank. Ties stand in the middle of their ranks, and NULL comes last."""
-        ranks = ", ".join(f"(percent_rank() OVER (ORDER BY {n}) + cume_dist() OVER (ORDER BY {n})) / 2" for n in self.names)
+        ranks = ", ".join(
+            f"(percent_rank() OVER (ORDER BY {n}) + cume_dist() OVER (ORDER BY {n})) / 2" for n in self.names
+        )
         key = f"hilbert_encode_bounded([{ranks}], {[0] * len(self.names)}, {[1] * len(self.names)}, 16)"
         return np.asarray(self.con.sql(f"SELECT row FROM numbers ORDER BY {key}, row").fetchnumpy()["row"])
 

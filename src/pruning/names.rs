@@ -22,6 +22,19 @@ pub fn may_name(name: &str, column: &str) -> bool {
     starts_with_it || unquoted_steps(name).is_some_and(|steps| folded(&steps[0]) == column)
 }
 
+/// What to tell a user whose name is none of the columns, with the cure for the usual wrong guesses.
+pub fn no_such_column(name: &str, columns: &[impl AsRef<str>]) -> String {
+    let hint = if name.contains(['(', '+', '*', '/', ':']) {
+        ", or give the expression a name in a view or CTE"
+    } else if name.contains(',') {
+        ", and pass several as a list, such as ['x', 'y']"
+    } else {
+        ""
+    };
+    let columns: Vec<&str> = columns.iter().map(AsRef::as_ref).collect();
+    format!("there is no column \"{}\"; name one of {}{hint}", name.trim_matches('"'), columns.join(", "))
+}
+
 fn folded(name: &str) -> String {
     name.chars().flat_map(char::to_lowercase).collect()
 }

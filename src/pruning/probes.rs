@@ -1,9 +1,5 @@
 //! A workload as a weighted sample of filters, each of them one box of positions.
 
-use std::ops::Bound;
-
-use super::{Filter, Range, Term};
-
 /// Stands for a value on one axis, and sorts as it does. Values that lie close may share a position.
 pub type Position = u32;
 /// NULL sorts last.
@@ -50,7 +46,11 @@ impl Probes {
     }
 
     /// One probe as a filter, to hold against statistics.
-    pub fn filter(&self, probe: usize) -> Filter<Position> {
+    #[cfg(test)]
+    pub fn filter(&self, probe: usize) -> super::Filter<Position> {
+        use std::ops::Bound;
+
+        use super::{Filter, Range, Term};
         let term = |(axis, &[low, high]): (usize, &Interval)| {
             let values = (low != NULL).then_some(Range { low: Bound::Included(low), high: Bound::Included(high) });
             Term { axis, ranges: values.into_iter().collect(), admits_null: high == NULL }

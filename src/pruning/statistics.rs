@@ -100,6 +100,7 @@ impl<V: Ord> Statistics<V> {
     }
 
     /// The rows in those units.
+    #[cfg(test)]
     pub fn rows_read(&self, filter: &Filter<V>) -> u64 {
         self.units_read(filter).map(|unit| self.rows[unit]).sum()
     }

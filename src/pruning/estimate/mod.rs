@@ -14,7 +14,6 @@ mod tests;
 
 use fastrand::Rng;
 use positions::Cells;
-pub use reads::Reads;
 
 use super::{AxisType, Ordinal, Position, Ranks, Statistics};
 

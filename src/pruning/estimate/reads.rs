@@ -16,6 +16,7 @@ pub struct Reads {
 
 impl Reads {
     /// The mean rows that a probe reads.
+    #[cfg(test)]
     pub fn rows(&self) -> f64 {
         self.by_unit.iter().sum()
     }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use super::axes::Axes;
 use super::blobs::{Models, Rows};
 use crate::bail;
-use crate::host::{Batch, Bind, Column, Plan, Registry, Result, Signature, TypeId};
+use crate::host::{Batch, Bind, Column, Plan, Registry, Result, Signature, Type, TypeId};
 use crate::model::{MAX_TILES, Model, TileCount, Tiles, check_types, positions};
 use crate::pruning::Values;
 
@@ -14,13 +14,12 @@ pub fn register(registry: &Registry) -> Result<()> {
     let example = |call: &str| {
         format!("SELECT {call} FROM cities, (SELECT lindel_fit(country, population) AS model FROM cities)")
     };
-    let with_columns = |signature: Signature| signature.untyped(&["column"]).repeated("more_columns");
     let key = Signature::new(
         "lindel_key",
         "The Hilbert key of a row on the scales of a model from lindel_fit. Sort by it to cluster by all the columns.",
         example("lindel_key(model, country, population)"),
     );
-    registry.scalar(with_columns(key.required("model", TypeId::Blob)).returns(TypeId::UBigInt), plan_key)?;
+    registry.scalar(key.untyped(&["model"]).repeated("columns").returns(TypeId::UBigInt), plan_key)?;
     let tile = Signature::new(
         "lindel_tile",
         format!(
@@ -29,8 +28,7 @@ pub fn register(registry: &Registry) -> Result<()> {
         ),
         example("lindel_tile(model, 16, country, population)"),
     );
-    let tile = tile.required("model", TypeId::Blob).untyped(&["tiles"]);
-    registry.scalar(with_columns(tile).returns(TypeId::Integer), plan_tile)
+    registry.scalar(tile.untyped(&["model", "tiles"]).repeated("columns").returns(TypeId::Integer), plan_tile)
 }
 
 /// A model that suits the call's columns, with the tiles that have been asked of it.
@@ -45,16 +43,22 @@ struct Arguments {
     axes: Axes,
     first_column: usize,
     models: Models<Checked>,
+    blob: Type,
 }
 
 impl Arguments {
     fn bind(bind: &Bind, first_column: usize) -> Result<Self> {
+        if !matches!(bind.types[0].id(), TypeId::Blob | TypeId::Varchar | TypeId::Null) {
+            bail!("the model is a {}; pass the result of lindel_fit first, and then the columns", bind.types[0]);
+        } else if bind.types.len() == first_column {
+            bail!("no columns follow {}; pass those that the model was fitted on", bind.name(first_column - 1)?);
+        }
         let constant = bind.try_constant(0)?;
         if constant.as_ref().is_some_and(|model| model.is_null()) {
             bail!("the model is NULL, as a variable is that was never set; pass the result of lindel_fit");
         }
         let (axes, models) = (Axes::of_arguments(bind, first_column)?, Models::new(constant.is_some()));
-        Ok(Self { axes, first_column, models })
+        Ok(Self { axes, first_column, models, blob: bind.factory.plain(TypeId::Blob)? })
     }
 
     fn read<'a>(&self, batch: &'a Batch) -> Result<Vec<Values<'a>>> {
@@ -62,7 +66,7 @@ impl Arguments {
     }
 
     fn models(&self, batch: &Batch) -> Result<Vec<(Arc<Checked>, Rows)>> {
-        self.models.group(&batch.arg(0)?, |bytes| {
+        self.models.group(&batch.arg(0)?.cast(&self.blob)?, |bytes| {
             let model = Model::from_bytes(bytes)?;
             check_types(&model.scales, &self.axes.types)?;
             Ok(Checked { model, tiles: Mutex::default() })

@@ -41,6 +41,9 @@ impl Shape {
             TypeId::Null => Ok(Self::Value),
             TypeId::Geometry => Ok(Self::Geometry),
             TypeId::Struct if let Some(fields) = box_fields(logical_type)? => Ok(Self::Box(fields)),
+            TypeId::List | TypeId::Array | TypeId::Tuple => {
+                bail!("cannot cluster by {logical_type}; pass its elements as columns of their own")
+            }
             _ => axis_type(logical_type).map(|_| Self::Value),
         }
     }

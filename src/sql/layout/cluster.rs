@@ -4,6 +4,7 @@ use super::internal;
 use super::query::Steps;
 use super::request::Request;
 use super::source::Source;
+use crate::bail;
 use crate::host::{Bind, Plan, Registry, Result, Signature, TypeId};
 use crate::layout::{DEFAULT_GROUP_ROWS, Levels};
 
@@ -30,6 +31,12 @@ pub fn register(registry: &Registry) -> Result<()> {
 }
 
 fn plan_query(bind: &Bind) -> Result<Plan> {
+    if bind.types[2].id() == TypeId::Varchar {
+        bail!(
+            "row_group_size is '{}'; pass an integer, and the columns as one list, such as ['x', 'y']",
+            bind.constant(2)?
+        );
+    }
     let (source, row_group_size) = (Source::resolve(bind, 0)?, bind.integer(2)?);
     let request = Request::bind(bind, NAME, Some(&source), [Some(1), Some(3)], None)?;
     Levels::new(row_group_size, None)?;

@@ -12,7 +12,7 @@ use super::source::{Source, name_list};
 use crate::bail;
 use crate::filters::{Digest, Names};
 use crate::host::{Bind, Error, Factory, Plan, Registry, Result, Type, TypeId};
-use crate::pruning::{Axis, Example, MAX_AXES, Workload, may_name, resolve};
+use crate::pruning::{Axis, Example, MAX_AXES, Workload, may_name, no_such_column, resolve};
 use crate::sql::filters::{constant_filter_texts, threads};
 use crate::sql::names::quote_identifier;
 
@@ -197,11 +197,7 @@ fn find<'a>(fields: &'a [Field], name: &str) -> Result<&'a Field> {
     let Some(index) = resolve(fields, name) else {
         let columns: Vec<&str> =
             fields.iter().filter(|field| field.path.len() == 1).map(|field| &*field.path[0]).collect();
-        let hint = match name.contains(['(', '+', '*', '/', ':']) {
-            true => ", or give the expression a name in a view or CTE",
-            false => "",
-        };
-        bail!("there is no column \"{}\"; name one of {}{hint}", name.trim_matches('"'), columns.join(", "))
+        bail!("{}", no_such_column(name, &columns))
     };
     Ok(&fields[index])
 }

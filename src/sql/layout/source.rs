@@ -77,6 +77,9 @@ fn reference(factory: Factory, name: &str) -> Result<String> {
             _ => union_by_name(files.iter().map(|file| quote_literal(file)).collect()),
         }),
         [] if is_path && holds_parquet(factory, name) => Ok(by_name("read_parquet", name)),
+        [] if looks_like_sql(name) => {
+            bail!("the source \"{name}\" is SQL, not a name; make it a view or CTE, and pass the name of that")
+        }
         [] => {
             let steps = steps.unwrap_or_else(|| name.split('.').map(str::to_owned).collect());
             let is_qualified = !is_path && steps.len() <= 3 && !steps.contains(&String::new());
@@ -84,6 +87,15 @@ fn reference(factory: Factory, name: &str) -> Result<String> {
             Ok(if is_qualified { quoted.join(".") } else { quote_literal(name) })
         }
     }
+}
+
+/// A query, or a reader with its options. A table with such a name can still be given in double quotes.
+fn looks_like_sql(name: &str) -> bool {
+    let name = name.trim_start_matches(['(', ' ', '\n']).to_lowercase();
+    let has_word = |word: &str| name.split_whitespace().skip(1).any(|other| other == word);
+    (name.starts_with("read_") && name.contains('('))
+        || (name.starts_with("select ") && has_word("from"))
+        || (name.starts_with("from ") && has_word("where"))
 }
 
 /// Whether there are Parquet files in a folder or below it.
