@@ -32,6 +32,11 @@ def kinds(con, name):
     return {kind.removesuffix("_macro") for (kind,) in found.fetchall()}
 
 
+def is_volatile(con, name):
+    query = "FROM duckdb_functions() WHERE function_name = ? AND stability = 'VOLATILE'"
+    return bool(con.execute(query, [name]).fetchall())
+
+
 def attempt(con, sql):
     """Whether the query answers. DuckDB turns the result into text, since Python cannot hold all of its values."""
     try:
@@ -102,7 +107,9 @@ def test_views_parameters_windows_and_empty_input_agree_with_a_plain_call(con, n
         if query.startswith("SELECT"):
             call = query.removeprefix("SELECT ")
             is_aggregate = "aggregate" in forms
-            window = f"{call} OVER (ORDER BY x ROWS CURRENT ROW)" if is_aggregate else f"first(TRY({call})) OVER ()"
+            # TRY takes no volatile function.
+            tried = call if is_volatile(con, name) else f"TRY({call})"
+            window = f"{call} OVER (ORDER BY x ROWS CURRENT ROW)" if is_aggregate else f"first({tried}) OVER ()"
             assert con.execute(f"SELECT DISTINCT {window} FROM points").fetchall() == expected
             assert len(con.execute(f"{query} FROM points WHERE x + y < 0").fetchall()) == is_aggregate
 
