@@ -173,3 +173,23 @@ def test_a_table_does_not_take_the_crs_of_a_folder_with_its_name(con):
     con.execute("CREATE TABLE places AS FROM 'in.parquet'")
     write(con, "places", "places", "overwrite = true")
     assert geopandas.read_parquet("places").crs is None
+
+
+@pytest.mark.parametrize(("name", "crs"), [("OGC:CRS83", "OGC:CRS83"), ("OURS:1", None)])
+@pytest.mark.parametrize("partitions", ["[]", "['part']"])
+def test_a_crs_that_is_only_named_is_looked_up(con, name, crs, partitions):
+    con.execute(f"CREATE VIEW named AS SELECT 1 AS part, st_setcrs('POINT (1 2)'::GEOMETRY, '{name}') AS geom")
+    write(con, "named", "out", f"columns = ['geom'], partition_by = {partitions}")
+    back = geopandas.read_parquet("out", bbox=(0, 0, 5, 5))
+    assert (back.crs, len(back)) == (crs, 1)
+
+
+@pytest.mark.parametrize("name", ["OGC:CRS83", "OURS:1"])
+def test_a_crs_in_parquets_own_type_outlives_rewrites(con, name):
+    rows = f"SELECT st_setcrs('POINT (1 2)'::GEOMETRY, '{name}') AS geometry"
+    con.execute(f"COPY ({rows}) TO 'in.parquet' (GEOPARQUET_VERSION 'NONE')")
+    write(con)
+    write(con, "out.parquet", arguments="overwrite = true")
+    types = "SELECT logical_type FROM parquet_schema(?) WHERE name = 'geometry'"
+    assert con.execute(types, ["out.parquet"]).fetchall() == con.execute(types, ["in.parquet"]).fetchall()
+    assert geopandas.read_parquet("out.parquet").crs == (None if name == "OURS:1" else name)

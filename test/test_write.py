@@ -166,6 +166,20 @@ def test_a_file_replaces_itself_under_any_path(con, folder):
     assert os.listdir(folder) == ["x.parquet"]
 
 
+def test_a_link_stands_for_its_file(con):
+    write(con, "t", "real/x.parquet")
+    os.symlink("real/x.parquet", "link.parquet")
+    write(con, "t", "link.parquet", "append = true")
+    assert os.path.islink("link.parquet") and sum(group_sizes("real/x.parquet")) == 40000
+
+
+def test_a_partitioned_copy_is_kept_from_flushing_half_a_group(con):
+    con.execute("SET partitioned_write_flush_threshold = 500; SET threads = 1")
+    write(con, "t", "out", f"{BY}, partition_by = 'p', row_group_size = 4096")
+    assert [size for path in files("out/p=0") for size in group_sizes(path)] == [4096, 2571]
+    assert con.execute("SELECT current_setting('partitioned_write_flush_threshold')").fetchall() == [(500,)]
+
+
 def test_an_empty_source_keeps_its_columns_and_clustering(con):
     con.execute("CREATE VIEW nothing AS FROM t LIMIT 0")
     assert write(con, "nothing", "out")[:2] == (1, 0)

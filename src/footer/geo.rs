@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json, json};
 
 use super::thrift::{Struct, Value};
-use super::{Footer, id};
+use super::{Footer, Keys, id};
 use crate::geometry::Bbox;
 
 pub const KEY: &[u8] = b"geo";
@@ -36,23 +36,38 @@ pub struct Column {
     /// Empty if unknown.
     #[serde(default)]
     geometry_types: BTreeSet<String>,
-    /// Among them `crs`, which means longitude and latitude if it is absent, and nothing if it is null.
+    /// Among them `crs`, which means longitude and latitude if it is absent, and nothing if it is null. Until a file is
+    /// written it may also be a name, for COPY to look up.
     #[serde(flatten)]
     pub others: Map<String, Json>,
 }
 
 impl Geo {
-    /// What a file declares, in its key or by Parquet's own GEOGRAPHY type, which DuckDB reads as a plain geometry.
+    /// What a file declares, in its key or by Parquet's own types. DuckDB reads a GEOGRAPHY as a plain geometry.
     pub fn of_footer(footer: &Footer) -> Option<Self> {
-        let mut geo: Option<Self> = footer.keys().get(KEY).and_then(|json| serde_json::from_slice(json).ok());
-        for name in footer.names_of_logical_type(id::GEOGRAPHY) {
-            let column = geo.get_or_insert_default().columns.entry(name).or_insert_with(Column::wkb);
-            column.others.entry("edges").or_insert("spherical".into());
-        }
-        for name in footer.names_of_logical_type(id::GEOMETRY) {
-            geo.get_or_insert_default().columns.entry(name).or_insert_with(Column::wkb);
+        let keys = footer.keys();
+        let mut geo = Self::of_keys(&keys);
+        for element in footer.metadata.children(id::SCHEMA) {
+            let logical_type = |id| element.child(id::LOGICAL_TYPE)?.child(id);
+            let Some(spatial) = logical_type(id::GEOMETRY).or(logical_type(id::GEOGRAPHY)) else { continue };
+            let name = String::from_utf8_lossy(element.binary(id::NAME).unwrap_or_default());
+            let column = geo.get_or_insert_default().columns.entry(name.into()).or_insert_with(Column::wkb);
+            if logical_type(id::GEOGRAPHY).is_some() {
+                column.others.entry("edges").or_insert("spherical".into());
+            }
+            let crs = spatial.binary(id::CRS).filter(|crs| !matches!(*crs, b"" | b"OGC:CRS84"));
+            if let Some(crs) = crs.filter(|_| !column.others.get("crs").is_some_and(Json::is_object)) {
+                // PROJJSON, the footer key that holds it, or a name.
+                let crs = crs.strip_prefix(b"projjson:").and_then(|key| keys.get(key)).map_or(crs, Vec::as_slice);
+                let projjson = serde_json::from_slice(crs).ok().filter(Json::is_object);
+                column.others.insert("crs".into(), projjson.unwrap_or_else(|| String::from_utf8_lossy(crs).into()));
+            }
         }
         geo
+    }
+
+    fn of_keys(keys: &Keys) -> Option<Self> {
+        serde_json::from_slice(keys.get(KEY)?).ok()
     }
 
     /// What holds of the rows of both. The primary column is that of `self`.
@@ -78,11 +93,20 @@ impl Geo {
         Ok(self)
     }
 
+    /// Whether COPY has to write a key of its own, since only DuckDB can turn a CRS's name into PROJJSON.
+    pub fn has_named_crs(&self) -> bool {
+        self.columns.values().any(|column| column.others.get("crs").is_some_and(Json::is_string))
+    }
+
     /// The key's value for a new file, with the extent and the types that its row groups' statistics show.
     pub fn to_json(&self, footer: &Footer) -> Vec<u8> {
         let mut geo = self.clone();
         geo.others.insert("version".into(), VERSION.into());
+        let written = Self::of_keys(&footer.keys()).unwrap_or_default();
         for (name, column) in &mut geo.columns {
+            if let Some(crs) = column.others.get_mut("crs").filter(|crs| crs.is_string()) {
+                *crs = written.columns.get(name).and_then(|written| written.others.get("crs")).cloned().into();
+            }
             let (extent, types) = footer.geometry_statistics(name);
             column.others.remove("bbox");
             if let Some(Bbox { xmin, ymin, xmax, ymax }) = extent.non_empty()

@@ -34,6 +34,7 @@ mod id {
 
     pub const GEOMETRY: i16 = 17;
     pub const GEOGRAPHY: i16 = 18;
+    pub const CRS: i16 = 1;
 
     pub const CHUNKS: i16 = 1;
     pub const GROUP_UNCOMPRESSED_BYTES: i16 = 2;
@@ -152,12 +153,6 @@ impl Footer {
     /// Whether some timestamps are stored in the old form, with nanoseconds that DuckDB drops unless told otherwise.
     pub fn has_int96(&self) -> bool {
         self.names_where(|element| element.integer(id::PHYSICAL_TYPE) == Some(INT96)).next().is_some()
-    }
-
-    fn names_of_logical_type(&self, logical_type: i16) -> impl Iterator<Item = String> {
-        self.names_where(move |element| {
-            element.child(id::LOGICAL_TYPE).is_some_and(|union| union.get(logical_type).is_some())
-        })
     }
 
     fn names_where(&self, is_wanted: impl Fn(&Struct) -> bool) -> impl Iterator<Item = String> {

@@ -128,8 +128,8 @@ impl Run {
             }
         };
         let mut keys = batch.keys.clone();
-        keys.extend(batch.geo.as_ref().map(|geo| (geo::KEY.to_vec(), geo.to_json(&footer))));
         keys.extend(footer.keys());
+        keys.extend(batch.geo.as_ref().map(|geo| (geo::KEY.to_vec(), geo.to_json(&footer))));
         footer.set_keys(keys);
         footer.write(&mut file)?;
         file.flush()?;

@@ -148,7 +148,7 @@ fn plan_queries(bind: &Bind) -> Result<Plan> {
     let planned = columns.iter().map(as_planned).collect::<Result<String>>()?;
     let source = |rows: &str| format!("(SELECT {planned}struct_pack({stored}) AS {whole} FROM {rows})");
     let steps = Steps::new(source(&table), &request, group_rows.into());
-    let sort_key = steps.sort_key("SELECT getvariable('__lindel_layout')");
+    let sort_key = steps.sort_key(crate::sql::write::SELECT_LAYOUT);
     let sorted = format!("SELECT {whole}.* FROM (FROM {} ORDER BY {sort_key} ASC)", source(COPY));
     constant_texts(
         bind,

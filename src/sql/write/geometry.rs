@@ -19,8 +19,7 @@ pub struct Edits {
     pub added: Vec<(String, String)>,
 }
 
-/// What to declare of these columns, given what their files declared. `None` if there is nothing, or if a CRS is not
-/// known in the form that GeoParquet needs; Parquet's own geometry type then holds it.
+/// What to declare of these columns, given what their files declared; `None` if there is nothing.
 pub fn declare(columns: &[(String, Type)], declared: Option<Geo>, edits: &mut Edits) -> Result<Option<Geo>> {
     let mut geo = declared.unwrap_or_default();
     let is_stored = |name: &str| columns.iter().any(|column| column.0 == name);
@@ -37,13 +36,18 @@ pub fn declare(columns: &[(String, Type)], declared: Option<Geo>, edits: &mut Ed
             Some(_) if column.others.get("crs").is_some_and(Json::is_object) => {}
             Some(crs) => match serde_json::from_str(crs) {
                 Ok(Json::Object(projjson)) => drop(column.others.insert("crs".into(), projjson.into())),
-                _ if column.is_planar() => return Ok(None),
+                _ if column.is_planar() => drop(column.others.insert("crs".into(), crs.into())),
                 _ => bail!("the column \"{name}\" has spherical edges and the CRS {crs}; give it one in PROJJSON"),
             },
         }
         // DuckDB would call the column planar in the schema, and give it planar statistics.
         if !column.is_planar() {
             edits.replaced.push((format!("st_aswkb({})", quote_identifier(name)), name.clone()));
+        } else if let (None, Some(Json::String(crs))) = (crs_of(logical_type), column.others.get("crs")) {
+            // DuckDB forgets a name that it does not know as it reads a file.
+            edits
+                .replaced
+                .push((format!("st_setcrs({}, {})", quote_identifier(name), quote_literal(crs)), name.clone()));
         }
     }
     if !geo.columns.contains_key(&geo.primary_column) {

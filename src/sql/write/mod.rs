@@ -21,7 +21,7 @@ pub use files::{local_folder, newest_record, only_match, read_footer, read_parqu
 pub use job::{Job, Merge, Part, Ticket, carried_keys, combined_geo};
 pub use json::{constant_texts, decode};
 pub use options::{Options, bytes_argument, flag_argument, written_group_rows};
-pub use statements::{ROW, Statements, swap_statement};
+pub use statements::{ROW, SELECT_LAYOUT, Statements, swap_statement};
 
 use crate::host::{Registry, Result, Signature};
 

@@ -12,6 +12,9 @@ const DEFAULT_FILE_BYTES: u64 = 256_000_000;
 /// With several threads, COPY also accepts a row group that is one vector short, unless its size is a multiple of two.
 const VECTOR_ROWS: u32 = 2048;
 
+/// A partitioned COPY writes what it has once its partitions average twice this many rows.
+pub const FLUSH_THRESHOLD: &str = "partitioned_write_flush_threshold";
+
 /// What makes queries read least; docs/writing.md gives the reason for each.
 const DEFAULTS: [(&str, &str); 4] = [
     ("compression", "zstd"),
@@ -41,6 +44,8 @@ pub struct Options {
     pub settings: Settings,
     /// The SQL of each value.
     structured: BTreeMap<String, String>,
+    /// The connection's value of the setting [`FLUSH_THRESHOLD`].
+    pub flush_threshold: i128,
 }
 
 impl Options {
@@ -68,7 +73,7 @@ impl Options {
                 bail!("options cannot set {name}; it takes {}", [&ENCODING[..], &STRUCTURED].concat().join(", "));
             }
         }
-        Ok(Self { settings, structured })
+        Ok(Self { settings, structured, flush_threshold: bind.factory.setting(FLUSH_THRESHOLD)?.integer()? })
     }
 
     /// The rows of a group.
@@ -86,8 +91,7 @@ impl Options {
         let mut options = BTreeMap::from(DEFAULTS);
         options.extend(self.settings.options.iter().map(|(name, value)| (&**name, &**value)));
         let options = options.into_iter().map(|(name, value)| format!(", {name} {}", quote_literal(value)));
-        // DuckDB's own GeoParquet key would contradict ours. Its geometry type and statistics stay.
-        std::iter::once("FORMAT parquet, GEOPARQUET_VERSION 'NONE'".into()).chain(options).collect()
+        std::iter::once("FORMAT parquet".into()).chain(options).collect()
     }
 
     /// All options of the real COPY but those that say how its rows are grouped and where they go.

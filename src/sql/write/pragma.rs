@@ -2,7 +2,9 @@
 
 use super::inherited::{Inherited, is_table_sql};
 use super::target::{Mode, Target};
-use super::{Job, Options, Part, Statements, Ticket, flag_argument, newest_record, read_parquet, swap_statement};
+use super::{
+    Job, Options, Part, Statements, Ticket, combined_geo, flag_argument, newest_record, read_parquet, swap_statement,
+};
 use crate::bail;
 use crate::host::{Bind, Registry, Result, Signature};
 use crate::sql::layout::request::Request;
@@ -124,7 +126,7 @@ fn inherit_from_source(bind: &Bind, source: &Source, job: &mut Job, statements: 
         return Ok(without);
     }
     job.keys.splice(..0, keys);
-    job.geo = super::combined_geo(job.geo.take().into_iter().chain(geo))?;
+    job.geo = combined_geo(job.geo.take().into_iter().chain(geo))?;
     if source.is_files() {
         return Ok(as_sql(job)?);
     }

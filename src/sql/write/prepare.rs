@@ -2,9 +2,10 @@
 
 use super::geometry::{Edits, cover, declare};
 use super::losses::guard_values;
-use super::statements::{LAYOUT, ROW};
+use super::statements::{ROW, SELECT_LAYOUT};
 use super::{Job, Part, constant_texts, internal};
 use crate::bail;
+use crate::footer::geo::Geo;
 use crate::host::{Bind, Plan, Registry, Result, Type, TypeId};
 use crate::pruning::{self, Axis, resolve};
 use crate::sql::layout::query::Steps;
@@ -49,7 +50,7 @@ fn prepare(bind: &Bind, mut job: Job) -> Result<Plan> {
         // Each piece is planned as a file of one group.
         steps.groups_per_file = "1".into();
     }
-    let (source, sort_key) = (&job.source, steps.sort_key(&format!("SELECT {LAYOUT}")));
+    let (source, sort_key) = (&job.source, steps.sort_key(SELECT_LAYOUT));
     let implied: Vec<String> = job.implied.iter().map(|name| quote_identifier(name)).collect();
     let sample = format!("SELECT {} FROM {source}", select_list(&edits, &[&partition_by[..], &implied].concat()));
     let rows = if partition_by.is_empty() {
@@ -58,7 +59,7 @@ fn prepare(bind: &Bind, mut job: Job) -> Result<Plan> {
         // Each row group is a partition to COPY. The key has to be its last column.
         let (key, group) = (job.ticket.column("key"), job.ticket.column("group"));
         format!(
-            "SELECT {}, {key}, __lindel_file(list_extract((SELECT {LAYOUT}), 1), {key}) AS {group} \
+            "SELECT {}, {key}, __lindel_file(list_extract(({SELECT_LAYOUT}), 1), {key}) AS {group} \
              FROM (SELECT *, {sort_key} AS {key} FROM {source})",
             select_list(&edits, &[&implied[..], std::slice::from_ref(&key)].concat())
         )
@@ -71,6 +72,8 @@ fn prepare(bind: &Bind, mut job: Job) -> Result<Plan> {
         ("layout", steps.layout()),
         ("rows", rows),
         ("group_rows", job.group_rows.to_string()),
+        // With NONE, the geometry's type and statistics are still written.
+        ("geoparquet", if job.geo.as_ref().is_some_and(Geo::has_named_crs) { "V2" } else { "NONE" }.into()),
         ("pieces_by", pieces_by),
         ("folder_names", folder_names),
         ("job", serde_json::to_string(&job)?),

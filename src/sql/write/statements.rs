@@ -1,11 +1,14 @@
 //! The statements that both pragmas expand into.
 
+use super::options::FLUSH_THRESHOLD;
 use super::{Options, Ticket};
 use crate::sql::names::quote_literal;
 
 /// A NULL whose type is a struct of the source's columns.
 pub const ROW: &str = "getvariable('__lindel_row')";
-pub const LAYOUT: &str = "getvariable('__lindel_layout')";
+const LAYOUT: &str = "getvariable('__lindel_layout')";
+/// A SELECT without FROM would keep DuckDB from showing the progress of the whole statement.
+pub const SELECT_LAYOUT: &str = "SELECT getvariable('__lindel_layout') FROM range(1)";
 const PREPARED: &str = "getvariable('__lindel_prepared')";
 /// The job's `group_rows`, once the source's columns have had their say.
 const GROUP_ROWS: &str = "getvariable('__lindel_prepared').group_rows::BIGINT";
@@ -42,9 +45,10 @@ impl<'a> Statements<'a> {
     /// Only a table can take what a COPY returns.
     fn copy(&mut self, table: &str, rows: &str, name: &str, options: &str, select_list: &str) {
         let target = quote_literal(&self.ticket.staged(name).to_string_lossy());
+        let options = format!("{options}, ROW_GROUP_SIZE ({GROUP_ROWS}), GEOPARQUET_VERSION ({PREPARED}.geoparquet)");
         self.list.push(format!(
             "CREATE OR REPLACE TEMP TABLE __lindel_{table} AS \
-             WITH __lindel_copy AS (COPY ({rows}) TO {target} ({options}, ROW_GROUP_SIZE ({GROUP_ROWS}), RETURN_STATS)) \
+             WITH __lindel_copy AS (COPY ({rows}) TO {target} ({options}, RETURN_STATS)) \
              SELECT {select_list} FROM __lindel_copy"
         ));
         self.tidying.push(format!("DROP TABLE temp.main.__lindel_{table}"));
@@ -86,6 +90,7 @@ impl<'a> Statements<'a> {
             (0, "NULL") => ("data_0.piece", ", PRESERVE_ORDER".into()),
             (0, groups) => ("", format!(", PRESERVE_ORDER, ROW_GROUPS_PER_FILE ({groups}), {pieces}")),
             _ => {
+                self.keep_groups_whole();
                 // COPY takes a tuple of names, but no list. The last name is that of the row group's number.
                 let name = |index| format!("({PREPARED}.pieces_by::VARCHAR[])[{index}]");
                 let names = (1..=partition_columns + 1).map(name).collect::<Vec<_>>().join(", ");
@@ -102,6 +107,15 @@ impl<'a> Statements<'a> {
         );
         let (rows, options) = (format!("FROM query({PREPARED}.rows)"), self.options.to_sql() + &placing);
         self.copy("staged", &rows, name, &options, &format!("{} AS state", self.ticket.step("stage", &input)));
+    }
+
+    /// Each row group is a partition to COPY, which must not write one before it has all its rows.
+    fn keep_groups_whole(&mut self) {
+        let (threshold, group_rows) = (self.options.flush_threshold, self.options.group_rows());
+        if threshold < group_rows.into() {
+            self.list.push(format!("SET {FLUSH_THRESHOLD} = {group_rows}"));
+            self.tidying.push(format!("SET {FLUSH_THRESHOLD} = {threshold}"));
+        }
     }
 
     /// Removes the variables and tables, and ends with the statement that gives the result.

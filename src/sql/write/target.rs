@@ -39,12 +39,10 @@ impl Target {
             bail!("target is {shown:?}; pass a path, such as 'trips.parquet' or the folder 'trips'");
         }
         let is_file = shown.to_lowercase().ends_with(".parquet");
-        let (above, file_name) = match shown.rfind(std::path::is_separator) {
-            _ if !is_file => (&*shown, None),
-            Some(last) => (&shown[..=last], Some(shown[last + 1..].to_owned())),
-            None => (".", Some(shown.clone())),
+        let (folder, file_name) = match is_file {
+            true => locate_file(factory, &shown).map(|(folder, name)| (folder, Some(name)))?,
+            false => (local_folder(factory, &shown, REMOTE_CURE)?, None),
         };
-        let folder = local_folder(factory, above, REMOTE_CURE)?;
         if is_file { recover(&factory, &folder) } else { recover_tree(&factory, &folder) }?;
         let mut files = match &file_name {
             Some(name) if folder.path().join(name).is_dir() => {
@@ -131,5 +129,16 @@ impl Target {
             None if mode == Mode::Append => Goal::Batches,
             None => Goal::Folder { before: self.files },
         }
+    }
+}
+
+/// The folder and the name of a file. A link stands for the file that it leads to, as in other programs.
+fn locate_file(factory: Factory, path: &str) -> Result<(Folder, String)> {
+    let (above, name) = path.rfind(std::path::is_separator).map_or((".", path), |last| path.split_at(last + 1));
+    let folder = local_folder(factory, above, REMOTE_CURE)?;
+    let link = folder.path().join(name);
+    match link.canonicalize() {
+        Ok(real) if link.is_symlink() => locate_file(factory, &real.to_string_lossy()),
+        _ => Ok((folder, name.into())),
     }
 }
