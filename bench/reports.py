@@ -14,9 +14,10 @@ SMALL_FILES, SMALL_FILE_ROWS, SMALL_GROUP_ROWS = 10_000, 100, 20
 POINTS = "SELECT i AS id, hash(i) / 2 ** 64 AS x, hash(-i) / 2 ** 64 AS y FROM range({}, {}) t(i)"
 WINDOWS = [f"x BETWEEN {n / 1000} AND {n / 1000 + 0.01} AND y > {n % 10 / 10}" for n in range(1000)]
 FOOTERS = "SELECT max(stats_min_value) FROM parquet_metadata({files})"
+PAGES = "SELECT max(min_value) FROM parquet_page_index({files})"
 QUERIES = {
     "`parquet_metadata`": FOOTERS,
-    "The same and `parquet_page_index`": f"{FOOTERS} UNION ALL SELECT max(min_value) FROM parquet_page_index({{files}})",
+    "The same and `parquet_page_index`": f"{FOOTERS} UNION ALL {PAGES}",
     "`lindel_row_groups`": "SELECT count(*), max(share) FROM lindel_row_groups({files}, ['x', 'y'])",
     "`lindel_overlap`": "FROM lindel_overlap({files}, 'x BETWEEN 0.1 AND 0.2 AND y >= 0.5')",
     "`lindel_overlap`, 1,000 filters": f"SELECT sum(rows_read) FROM lindel_overlap({{files}}, {WINDOWS})",

@@ -72,9 +72,8 @@ def all_good(*columns):
 )
 def test_our_own_output_is_good(con, columns):
     create_rows(con, columns)
-    con.execute(
-        f"COPY (FROM lindel_cluster('t', {columns}, 2048)) TO 'copied.parquet' (ROW_GROUP_SIZE 2048, GEOPARQUET_VERSION 'V2')"
-    )
+    options = "ROW_GROUP_SIZE 2048, GEOPARQUET_VERSION 'V2'"
+    con.execute(f"COPY (FROM lindel_cluster('t', {columns}, 2048)) TO 'copied.parquet' ({options})")
     assert judged(con, "copied.parquet", columns) == all_good(*columns)
     con.execute(f"PRAGMA lindel_write('t', 'written.parquet', columns = {columns}, row_group_size = 8192)")
     assert judged(con, "written.parquet") == all_good(*columns)

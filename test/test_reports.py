@@ -233,8 +233,8 @@ def test_a_table_counts_as_in_the_scan(con):
     values = ", ".join(f'{COLUMNS[name]} AS "{name}"' for name in names)
     con.execute("ATTACH 'f.db' AS db (ROW_GROUP_SIZE 2048)")
     con.execute(
-        f"CREATE TABLE db.t AS SELECT {values}, n, lpad(n::VARCHAR, 6, '0') AS short, {{a: 1, b: {{c: -n}}}} AS nested, "
-        "[n] AS list, format('POINT ({} 1)', n)::GEOMETRY AS geom FROM range(16384) t(n)"
+        f"CREATE TABLE db.t AS SELECT {values}, n, lpad(n::VARCHAR, 6, '0') AS short, [n] AS list, "
+        "{a: 1, b: {c: -n}} AS nested, format('POINT ({} 1)', n)::GEOMETRY AS geom FROM range(16384) t(n)"
     )
     con.execute("CHECKPOINT db")
     conditions = ["holes IS NULL", "nested.b.c > -100", "short LIKE '0050%'", "geom && 'POINT (5000 1)'::GEOMETRY"]

@@ -9,6 +9,9 @@ use crate::host::{Factory, Result};
 /// What stands in a path for NULL.
 const NULL_VALUE: &str = "__HIVE_DEFAULT_PARTITION__";
 
+/// Whether a text looks like a value of some type.
+type HasShape = fn(&str) -> bool;
+
 /// Files that are not partitioned, or not all by the same keys, make one partition without any key.
 pub struct Partitions {
     /// In the order of the folders.
@@ -51,7 +54,7 @@ impl Partitions {
             || as_strings().map(|text| text.filter(|text| !text.is_empty() && !text.eq_ignore_ascii_case("null")));
         let texts: Vec<&str> = as_others().flatten().collect();
         // DuckDB's casts are lenient: they would round 1.5 to an integer, and cut a timestamp down to a date.
-        let candidates: [(_, fn(&str) -> bool); 5] = [
+        let candidates: [(_, HasShape); 5] = [
             ("BIGINT", |text| text.parse::<i64>().is_ok()),
             ("DOUBLE", |text| text.contains('.')),
             ("BOOLEAN", |text| text.parse::<bool>().is_ok()),
