@@ -78,8 +78,9 @@ def sweep(directory: Path) -> None:
     database = str(directory / "sweep.db")
     with connect(database=database) as con:
         called = {name for case in CASES for name in re.findall(r"(\w+)\(", case.call)}
-        # These take files, not rows: bench/reports.py times them.
-        called |= {f"lindel_{name}" for name in ("row_groups", "overlap", "score", "plot")}
+        # These take files or whole tables, and are timed by reports.py, write_time.py, learning.py and upkeep.py.
+        timed_elsewhere = ("row_groups", "overlap", "score", "plot", "write", "advise", "optimize", "optimize_plan")
+        called |= {f"lindel_{name}" for name in timed_elsewhere}
         missing = {name for name, *_ in reference.overloads(con)} - called
         assert not missing, f"no case times {missing}"
         # Unpacking compressed columns would add to both sides, and hide the difference.
