@@ -24,6 +24,8 @@ def measure(rows: int, columns: int, partitions: int, scratch: Path) -> list[obj
         "file": f"PRAGMA lindel_write('t', '{out}/x.parquet', columns = {by})",
         "cluster": f"COPY (FROM lindel_cluster('t', {by})) TO '{out}/x.parquet' ({write})",
     }
+    if rows * columns > 1e8:
+        del statements["cluster"]
     if partitions > 1:
         statements = {
             "copy": f"COPY keyed TO '{out}' ({write}, PARTITION_BY (part), ORDER_BY (key))",
@@ -40,7 +42,8 @@ def measure(rows: int, columns: int, partitions: int, scratch: Path) -> list[obj
             con.execute(statement).fetchall()
             shutil.rmtree(out)
 
-        rounds = 1 if rows * columns > 1e8 else 3
+        # The first run pays for the memory that later ones reuse.
+        rounds = 2 if rows * columns > 1e8 else 5
         seconds = best_seconds({name: partial(run, statement) for name, statement in statements.items()}, rounds)
     copy, file = seconds["copy"], seconds["file"]
     clustered = ratio(seconds["cluster"] / copy) if "cluster" in seconds else ""

@@ -12,6 +12,7 @@ from bench.support.filters import SHARES, geometric_mean
 from tools.scans import reads_so_far
 
 BOXES = 30
+ROUNDS = 2
 SAMPLE_ROWS = 300_000
 
 
@@ -68,12 +69,13 @@ def _scaled(column: np.ndarray) -> np.ndarray:
 def run(
     con: duckdb.DuckDBPyConnection, files: Sequence[str], columns: Sequence[str], boxes: Sequence[str]
 ) -> tuple[Cost, list[object]]:
-    """Aggregates all other columns in each box, with nothing cached. Returns the cost and the answers."""
+    """Aggregates all other columns in each box, with nothing cached. Returns the least cost and the answers."""
     con.execute("SET enable_external_file_cache = false")
     select_list = f"count(*), bit_xor(hash(COLUMNS(* EXCLUDE ({', '.join(columns)}))))"
     costs, answers = [], list[object]()
-    for box in boxes:
+    for box in [*boxes] * ROUNDS:
         start, before = time.process_time(), reads_so_far()
         answers += con.execute(f"SELECT {select_list} FROM read_parquet({list(files)}) WHERE {box}").fetchall()
         costs.append([*np.subtract(reads_so_far(), before), time.process_time() - start])
-    return Cost(*map(geometric_mean, zip(*costs, strict=True))), answers
+    least = np.reshape(costs, (ROUNDS, len(boxes), -1)).min(axis=0)
+    return Cost(*map(geometric_mean, least.T)), answers
