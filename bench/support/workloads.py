@@ -178,8 +178,8 @@ def _gazetteer(table: Table, rng: Random) -> Kinds:
 
 
 WORKLOADS = {
-    "tpch": Workload(lineitem, _tpch, "l_shipdate, s_nation, p_brand"),
-    "dashboard": Workload(lambda: f"FROM {_file('flights')}", dashboard, "scheduled, carrier"),
+    "tpch": Workload(lineitem, _tpch, "l_shipdate, p_brand"),
+    "dashboard": Workload(lambda: f"FROM {_file('flights')}", dashboard, "scheduled, carrier, origin"),
     "map": Workload(lambda: f"FROM {_file('cities')}", _map, "lon, lat, population"),
     # No constant in lindel was chosen with these two in view.
     "service-log": Workload(_service_log, _on_call, "logged, tenant"),

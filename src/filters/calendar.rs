@@ -42,6 +42,11 @@ impl Moment {
         Some(Self { clock: date.and_time(time), zone: (!zone.is_empty()).then(|| zone.into()) })
     }
 
+    /// Whether its clock is the session's, and so compares with dates and timestamps that have no zone.
+    pub fn is_local(&self) -> bool {
+        self.zone.as_ref().is_none_or(String::is_empty)
+    }
+
     /// `None` outside of the calendar.
     pub fn plus(&self, interval: Interval) -> Option<Self> {
         let months = Months::new(interval.months.unsigned_abs());

@@ -1,7 +1,7 @@
 //! What a boolean expression says about the columns of one scan, as far as DuckDB 2.0 prunes by it.
 //!
-//! DuckDB sees through `year` and a cast to DATE only in some places, and test/test_filters.py holds each rule here to
-//! a real scan.
+//! DuckDB sees through `year`, `date_trunc` and a cast to DATE, but not before IN. test/test_filters.py holds the rules
+//! here to real scans.
 
 use std::ops::Bound::{self, Excluded, Included, Unbounded};
 
@@ -83,7 +83,6 @@ impl Comparison {
 struct Place {
     depth: usize,
     is_negated: bool,
-    is_in_or: bool,
 }
 
 impl Place {
@@ -118,23 +117,19 @@ impl Reader<'_> {
         match unbracketed(expr) {
             Expr::BinaryOp { op: op @ (BinaryOperator::And | BinaryOperator::Or), .. } => {
                 let is_and = *op == BinaryOperator::And;
-                let inner = Place { is_in_or: place.is_in_or || is_and == place.is_negated, ..place };
-                Some(place.join(is_and, chained(expr, op).into_iter().map(|part| self.condition(part, inner))))
+                Some(place.join(is_and, chained(expr, op).into_iter().map(|part| self.condition(part, place))))
             }
             Expr::UnaryOp { op: UnaryOperator::Not, expr } => self.condition(expr, place.negated_if(true)),
             Expr::BinaryOp { left, op: BinaryOperator::Overlaps, right } => self.meets(left, right, place),
             Expr::BinaryOp { left, op: BinaryOperator::PGLikeMatch, right } => self.like(left, right, place),
             Expr::BinaryOp { left, op, right } => {
                 let comparison = Comparison::of(op)?.negated_if(place.is_negated);
-                self.comparison(left, comparison, right, place).or_else(|| self.truth(expr, place))
+                self.comparison(left, comparison, right).or_else(|| self.truth(expr, place))
             }
             Expr::Between { expr, negated, low, high } => {
-                let (place, axis) = (place.negated_if(*negated), self.axis(expr)?);
-                let ends = [(Comparison::AT_LEAST, low), (Comparison::AT_MOST, high)];
-                let end = |(comparison, end): (Comparison, &Expr)| {
-                    self.compare(axis, comparison.negated_if(place.is_negated), &evaluate(end, self.now)?)
-                };
-                Some(place.join(true, ends.map(|(comparison, bound)| end((comparison, bound)))))
+                let place = place.negated_if(*negated);
+                let end = |comparison: Comparison, end| self.comparison(expr, comparison.negated_if(place.is_negated), end);
+                Some(place.join(true, [end(Comparison::AT_LEAST, low), end(Comparison::AT_MOST, high)]))
             }
             Expr::In { expr, negated, target: InTarget::List(list), .. } => {
                 self.among(expr, list, place.negated_if(*negated))
@@ -189,7 +184,7 @@ impl Reader<'_> {
         self.scope.schema.fields[axis.field].domain
     }
 
-    fn comparison(&self, left: &Expr, comparison: Comparison, right: &Expr, place: Place) -> Option<Condition> {
+    fn comparison(&self, left: &Expr, comparison: Comparison, right: &Expr) -> Option<Condition> {
         let (operand, comparison, other) = match self.scope.operand(left) {
             Some(operand) => (operand, comparison, right),
             None => (self.scope.operand(right)?, comparison.mirrored(), left),
@@ -198,12 +193,11 @@ impl Reader<'_> {
         let (unit, start) = match operand.function {
             None => return self.compare(axis, comparison, &constant),
             Some(_) if comparison == Comparison::EQUAL.negated_if(true) => return None,
-            Some(Function::Year) if !place.is_in_or => {
+            Some(Function::Year) => {
                 (Interval::YEAR, constant.as_number().and_then(|year| Moment::date(year.as_integer()?, 1, 1)))
             }
             Some(Function::Truncate(unit)) => (unit, constant.as_moment()),
-            Some(Function::Date) if comparison == Comparison::EQUAL => (Interval::DAY, constant.as_moment()),
-            Some(_) => return None,
+            Some(Function::Date) => (Interval::DAY, constant.as_moment()),
         };
         // The values that truncate to the constant run from `first` to just before `beyond`, and may be none.
         let [first, beyond] = match start {

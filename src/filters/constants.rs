@@ -2,7 +2,7 @@
 //!
 //! Nothing here is handed to DuckDB to run. A call that this file does not know stays [`Constant::Unknown`].
 
-use chrono::{Datelike, NaiveDateTime};
+use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime};
 use sqlparser::ast::{self, BinaryOperator, DataType, ExactNumberInfo, Expr, TimezoneInfo, UnaryOperator, Value};
 
 use super::calendar::{Interval, Moment};
@@ -177,6 +177,14 @@ fn function(name: &str, arguments: &[Constant], now: NaiveDateTime) -> Option<Co
         ("make_date", [year, month, day]) => Moment::date(integer(year)?, integer(month)?, integer(day)?)?,
         ("date_trunc" | "datetrunc", [Constant::Text(unit), moment]) => {
             moment.as_moment()?.truncated(Interval::unit(unit)?)?
+        }
+        ("strptime", [Constant::Text(text), Constant::Text(format)]) => {
+            let midnight = |_| NaiveDate::parse_from_str(text, format).map(NaiveDateTime::from);
+            Moment::plain(NaiveDateTime::parse_from_str(text, format).or_else(midnight).ok()?)
+        }
+        ("to_timestamp", [seconds]) => {
+            let instant = DateTime::from_timestamp_micros((seconds.as_number()?.as_double() * 1e6) as i64)?;
+            Moment { clock: instant.naive_utc(), zone: Some("+00".into()) }
         }
         ("date", [value]) => return cast(value.clone(), Target::Date),
         ("date_add", [moment, length]) => return arithmetic(moment.clone(), &BinaryOperator::Plus, length.clone()),

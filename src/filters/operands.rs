@@ -85,12 +85,16 @@ impl Scope<'_> {
                 }
             }
             Expr::Cast { expr, data_type, .. } => self.cast(inner(expr)?, Target::of(data_type)),
+            Expr::Extract { field, expr, .. } if is_year(&field.to_string()) => self.through(inner(expr)?, Function::Year),
             Expr::Function(function) => {
                 let (name, arguments) = call(function)?;
                 match (&*name, &arguments[..]) {
                     ("struct_extract", [parent, name]) => below(inner(parent)?, &[text(name)?]),
                     ("date", [value]) => self.cast(inner(value)?, Target::Date),
                     ("year", [value]) => self.through(inner(value)?, Function::Year),
+                    ("date_part" | "datepart", [part, value]) if is_year(text(part)?) => {
+                        self.through(inner(value)?, Function::Year)
+                    }
                     ("date_trunc" | "datetrunc", [unit, value]) => {
                         self.through(inner(value)?, Function::Truncate(Interval::unit(text(unit)?)?))
                     }
@@ -152,7 +156,7 @@ impl Scope<'_> {
     fn through(&self, operand: Operand, function: Function) -> Option<Operand> {
         match (self.domain(&operand)?, function) {
             (Domain::Date | Domain::Timestamp { is_zoned: false, .. }, _)
-            | (Domain::Timestamp { .. }, Function::Truncate(_)) => {
+            | (Domain::Timestamp { .. }, Function::Truncate(_) | Function::Date) => {
                 Some(Operand { function: Some(function), ..operand })
             }
             _ => None,
@@ -164,6 +168,10 @@ impl Scope<'_> {
 fn below(mut parent: Operand, steps: &[&str]) -> Option<Operand> {
     parent.path.extend(steps.iter().map(|&step| step.into()));
     (steps.is_empty() || parent.function.is_none()).then_some(parent)
+}
+
+fn is_year(part: &str) -> bool {
+    Interval::unit(part.trim_matches('\'')) == Some(Interval::YEAR)
 }
 
 fn field_name(access: &AccessExpr) -> Option<&str> {

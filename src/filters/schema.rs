@@ -68,10 +68,10 @@ impl Domain {
                 (format!("{below:?}"), f64::from(below) == value || value.is_nan())
             }
             (Self::Float | Self::Double, Constant::Number(number)) => (number.to_string(), true),
-            (Self::Date, Constant::Moment(moment)) if moment.zone.is_none() => {
+            (Self::Date, Constant::Moment(moment)) if moment.is_local() => {
                 (moment.clock.date().to_string(), moment.clock.time() == NaiveTime::MIN)
             }
-            (Self::Timestamp { digits, is_zoned }, Constant::Moment(moment)) if is_zoned || moment.zone.is_none() => {
+            (Self::Timestamp { digits, is_zoned }, Constant::Moment(moment)) if is_zoned || moment.is_local() => {
                 let clock = moment.clock.trunc_subsecs(digits);
                 (format!("{clock}{}", moment.zone.as_deref().unwrap_or_default()), clock == moment.clock)
             }

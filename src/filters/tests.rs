@@ -47,6 +47,7 @@ const CASES: &str = "
     year(day) = 2024 => day >= '2024-01-01' AND day < '2025-01-01'
     date_trunc('week', at) <= '2024-03-15' => at < '2024-03-18 00:00:00'
     day >= DATE '2024-03-31' - INTERVAL '1' MONTH AND day < today() + 1 => day >= '2024-02-29' AND day < '2024-03-16'
+    at >= now() - INTERVAL 7 DAY AND day > now() => day > '2024-03-15' AND at >= '2024-03-08 10:30:00'
     at > now()::TIMESTAMP - INTERVAL '1 day 2 hours' => at > '2024-03-14 08:30:00'
     x = ? AND y IN ($1, $b, 3) AND day >= ? AND day < f(?) => x = ? AND y IN (?, ?, ?) AND day BETWEEN ? AND ?
     x < random() AND y < x =>
