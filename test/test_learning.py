@@ -2,15 +2,11 @@
 
 import json
 import random
-import sys
 from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
 
-from tools.versions import ROOT
-
-sys.path.insert(0, str(ROOT / "python"))
 import duckdb_lindel
 
 pytestmark = pytest.mark.usefixtures("in_scratch_directory")
@@ -146,7 +142,7 @@ def optimize_in_python(con):
     duckdb_lindel.optimize(con, "out", filters=PRIVATE_FILTERS)
 
 
-@pytest.mark.parametrize("write", [write_in_sql, write_partitions, write_in_python, append])
+@pytest.mark.parametrize("write", [write_in_sql, write_partitions, write_in_python, append, optimize])
 def test_no_constant_is_stored(con, write):
     people = "a, b, c * 100 AS price, 'name ' || d AS name, DATE '2024-01-01' + c AS day, a % 2 AS half"
     con.execute(f"CREATE TABLE people AS SELECT {people} FROM t LIMIT 30000")

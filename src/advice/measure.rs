@@ -4,10 +4,8 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::questions::Question;
-use crate::pruning::{Axis, Extent, NAN, NULL, Page, Part, Position, Slices, Span, Statistics};
+use crate::pruning::{Axis, Extent, NAN, NULL, Page, Position, Slices, Span, Statistics};
 
-/// `lindel_write` ends a page at this many bytes, as DuckDB counts them before it compresses.
-pub const PAGE_BYTES: usize = 8192;
 /// Fewer sampled rows say too little about a minimum and a maximum, so smaller groups and pages are taken together.
 pub const FEWEST_ROWS_OF_A_UNIT: usize = 32;
 /// DuckDB gives a column chunk a dictionary if it has this many rows for each distinct value.
@@ -28,7 +26,8 @@ pub struct Shares {
 #[derive(Clone, Copy)]
 pub struct Sizes {
     pub group_rows: usize,
-    pub has_pages: bool,
+    /// Where a page ends, as DuckDB counts before it compresses. `None` if there is no page index.
+    pub page_bytes: Option<usize>,
     /// One in this many rows is in the sample.
     pub step: usize,
 }
@@ -51,9 +50,8 @@ pub fn shares_read(
     let group_rows = sizes.sampled(sizes.group_rows);
     let groups = statistics(columns, order, group_rows);
     let pages_of = |(column, axis): (&Vec<Position>, &Axis)| {
-        // DuckDB skips no pages by a geometry or by a field of a struct.
-        let is_paged = sizes.has_pages && axis.part == Part::Value && axis.path.len() == 1;
-        if is_paged { pages(column, order, sizes) } else { Vec::new() }
+        let page_bytes = sizes.page_bytes.filter(|_| axis.skips_pages());
+        page_bytes.map_or_else(Vec::new, |page_bytes| pages(column, order, sizes, page_bytes))
     };
     let slices = Slices::new(&groups, &columns.par_iter().zip(axes).map(pages_of).collect::<Vec<_>>());
     let rows = share_read(&slices.statistics, questions);
@@ -79,7 +77,7 @@ pub fn share_read(statistics: &Statistics<Position>, questions: &[Question]) -> 
 }
 
 /// The pages of one column. The fewer distinct values a group has, the more rows each of its pages holds.
-fn pages(column: &[Position], order: &[u32], sizes: Sizes) -> Vec<Page<Position>> {
+fn pages(column: &[Position], order: &[u32], sizes: Sizes, page_bytes: usize) -> Vec<Page<Position>> {
     let (mut pages, mut distinct) = (Vec::new(), FxHashSet::default());
     for (group, rows) in order.chunks(sizes.sampled(sizes.group_rows)).enumerate() {
         distinct.clear();
@@ -88,7 +86,7 @@ fn pages(column: &[Position], order: &[u32], sizes: Sizes) -> Vec<Page<Position>
             distinct.len() <= rows.len() / ROWS_PER_DICTIONARY_ENTRY
         });
         let index_bytes = (distinct.len().max(2) - 1).ilog2() as usize / 8 + 1;
-        let page_rows = sizes.sampled(PAGE_BYTES / if has_dictionary { index_bytes } else { PLAIN_BYTES });
+        let page_rows = sizes.sampled(page_bytes / if has_dictionary { index_bytes } else { PLAIN_BYTES });
         let page = |(index, rows)| Page { group, first_row: (index * page_rows) as u64, span: span(column, rows) };
         pages.extend(rows.chunks(page_rows).enumerate().map(page));
     }

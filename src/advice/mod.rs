@@ -11,7 +11,7 @@ mod questions;
 use std::io;
 use std::sync::Arc;
 
-pub use measure::{PAGE_BYTES, Shares};
+pub use measure::Shares;
 use measure::{Sizes, shares_read};
 use rayon::prelude::*;
 
@@ -37,6 +37,7 @@ pub struct Trial<'a> {
     pub examples: &'a [Example],
     /// The rows of the groups that would be written.
     pub group_rows: usize,
+    pub page_bytes: usize,
     /// The rows of the groups that the table has now, if it is to be measured as it lies.
     pub present_group_rows: Option<usize>,
     pub threads: usize,
@@ -70,9 +71,9 @@ impl Trial<'_> {
         Ok(pool.install(|| {
             let questions = questions::in_positions(self.examples, &self.profile.scales, &columns);
             let measure = |order: &[u32], sizes| shares_read(&columns, axes, order, sizes, &questions);
-            let written = Sizes { group_rows: self.group_rows, has_pages: true, step };
+            let written = Sizes { group_rows: self.group_rows, page_bytes: Some(self.page_bytes), step };
             let as_it_lies = self.present_group_rows.map(|group_rows| {
-                measure(&Vec::from_iter(0..sort_keys.len() as u32), Sizes { group_rows, has_pages: false, step })
+                measure(&Vec::from_iter(0..sort_keys.len() as u32), Sizes { group_rows, page_bytes: None, step })
             });
             let sorted = order_by::best(&columns, axes, written, &questions).map(|sort_axes| {
                 let shares = measure(&order_by::order(&columns, &sort_axes), written);

@@ -10,7 +10,7 @@
 
 use rayon::prelude::*;
 
-use super::measure::{PAGE_BYTES, Sizes, share_read, statistics};
+use super::measure::{Sizes, share_read, statistics};
 use super::questions::Question;
 use crate::pruning::{Axis, Part, Position};
 
@@ -30,8 +30,9 @@ pub fn best(columns: &[Vec<Position>], axes: &[Axis], sizes: Sizes, questions: &
     let chosen = fastrand::Rng::with_seed(0).choose_multiple(0..rows, COMPARED_ROWS.min(rows));
     let columns: Vec<Vec<Position>> =
         columns.iter().map(|column| chosen.iter().map(|&row| column[row]).collect()).collect();
-    // A typical page has two bytes for each value.
-    let units = rows.div_ceil(sizes.sampled(sizes.group_rows.min(PAGE_BYTES / 2))).min(MOST_UNITS);
+    // A column with few values has one byte for each in its pages.
+    let units =
+        rows.div_ceil(sizes.sampled(sizes.group_rows.min(sizes.page_bytes.unwrap_or(usize::MAX)))).min(MOST_UNITS);
     let rated = |list: Vec<usize>| {
         (share_read(&statistics(&columns, &order(&columns, &list), chosen.len().div_ceil(units)), questions), list)
     };

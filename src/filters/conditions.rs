@@ -128,7 +128,8 @@ impl Reader<'_> {
             }
             Expr::Between { expr, negated, low, high } => {
                 let place = place.negated_if(*negated);
-                let end = |comparison: Comparison, end| self.comparison(expr, comparison.negated_if(place.is_negated), end);
+                let end =
+                    |comparison: Comparison, end| self.comparison(expr, comparison.negated_if(place.is_negated), end);
                 Some(place.join(true, [end(Comparison::AT_LEAST, low), end(Comparison::AT_MOST, high)]))
             }
             Expr::In { expr, negated, target: InTarget::List(list), .. } => {

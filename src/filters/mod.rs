@@ -183,7 +183,8 @@ impl Draft {
             scans.push(Scan { filter: Filter { terms }, placeholders });
             described.extend((!shown.is_empty()).then(|| shown.join(" AND ")));
         }
-        let remark = || self.remark.clone().unwrap_or_else(|| "it has no term that DuckDB can prune by".into());
+        let reason = if scans.is_empty() { "it reads no table" } else { "it has no term that DuckDB can prune by" };
+        let remark = || self.remark.clone().unwrap_or_else(|| reason.into());
         Reading { scans, remark: described.is_empty().then(remark), terms: described.join("; ") }
     }
 }

@@ -85,7 +85,9 @@ impl Scope<'_> {
                 }
             }
             Expr::Cast { expr, data_type, .. } => self.cast(inner(expr)?, Target::of(data_type)),
-            Expr::Extract { field, expr, .. } if is_year(&field.to_string()) => self.through(inner(expr)?, Function::Year),
+            Expr::Extract { field, expr, .. } if is_year(&field.to_string()) => {
+                self.through(inner(expr)?, Function::Year)
+            }
             Expr::Function(function) => {
                 let (name, arguments) = call(function)?;
                 match (&*name, &arguments[..]) {

@@ -10,7 +10,7 @@ use super::points::{Points, with_stride};
 use super::profile::{Profile, Tally};
 use super::select::Ties;
 use super::tree::Tree;
-use crate::model::{FormatError, Link, Reader, positions, seal};
+use crate::model::{FormatError, Link, Reader, seal};
 use crate::pruning::{Position, Values};
 
 /// Where a planning chunk ends. A partition that was planned at once is one chunk.
@@ -97,7 +97,7 @@ impl Layout {
         if self.ends.is_empty() {
             return vec![0; partitions.len()];
         }
-        self.keys_of_positions(partitions, positions(&self.profile.scales, axes))
+        self.keys_of_positions(partitions, self.profile.positions(axes))
     }
 
     /// The same for rows that are given by their positions on each axis. The layout is that of some rows.

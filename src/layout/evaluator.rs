@@ -4,6 +4,8 @@
 //! box of each side on all axes, so that gaps, ties and columns that move together count as they do in statistics. The
 //! cost of the cut is the [forecast](super::forecast) for the two boxes.
 
+mod gain;
+
 use super::forecast::{Grid, RankedIntervals, RankedProbes, Side};
 use super::points::Points;
 use super::probe_set::{Extremes, ProbeSet};
@@ -162,16 +164,8 @@ impl SplitEvaluator {
 
     /// For each candidate, ascending in `order`, the weighted share of the node's rows that will be read.
     pub fn costs(&self, order: Order, candidates: &[Candidate]) -> Vec<f32> {
-        // The box between each two candidates, and from those the boxes below and above each.
         let (axis, rows) = (order.axis as usize, self.rows_in_order(order));
-        let ranks = [0].into_iter().chain(candidates.iter().map(|candidate| candidate.rank)).chain([rows.len()]);
-        let box_between = |ends: &[usize]| {
-            rows[ends[0]..ends[1]].iter().fold(RankBox::EMPTY, |all, &row| all.union(&self.boxes[row as usize]))
-        };
-        let between: Vec<RankBox> = ranks.collect::<Vec<_>>().windows(2).map(box_between).collect();
-        let (mut below, mut above) = (between.clone(), between.clone());
-        (1..below.len()).for_each(|index| below[index] = below[index].union(&below[index - 1]));
-        (1..above.len()).rev().for_each(|index| above[index - 1] = above[index - 1].union(&above[index]));
+        let [below, between, above] = self.boxes_around(&rows, candidates);
 
         let mut reads = self.probes.weights.clone();
         let mut cost = |part: &RankBox, ranks: [usize; 2], share: f32, units: f32| {
@@ -200,6 +194,20 @@ impl SplitEvaluator {
             costs[nearer_the_middle] = costs[nearer_the_middle].min(sides[before][0] + middle + sides[after][1]);
         }
         costs
+    }
+
+    /// The boxes that candidates part the ordered `rows` into are the second list. The first has each together with those
+    /// below it, and the third with those above it.
+    fn boxes_around(&self, rows: &[u32], candidates: &[Candidate]) -> [Vec<RankBox>; 3] {
+        let ranks = [0].into_iter().chain(candidates.iter().map(|candidate| candidate.rank)).chain([rows.len()]);
+        let box_between = |ends: &[usize]| {
+            rows[ends[0]..ends[1]].iter().fold(RankBox::EMPTY, |all, &row| all.union(&self.boxes[row as usize]))
+        };
+        let between: Vec<RankBox> = ranks.collect::<Vec<_>>().windows(2).map(box_between).collect();
+        let (mut below, mut above) = (between.clone(), between.clone());
+        (1..below.len()).for_each(|index| below[index] = below[index].union(&below[index - 1]));
+        (1..above.len()).rev().for_each(|index| above[index - 1] = above[index - 1].union(&above[index]));
+        [below, between, above]
     }
 
     /// The sampled rows in an order: a counting sort, by its first axis, of the rows as the tie axis has them.

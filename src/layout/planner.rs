@@ -39,6 +39,8 @@ struct Effort {
 }
 
 const GROUP_EFFORT: Effort = Effort { rows: 1024, probes: 1024, edges: 17, tie_axes: 2, category_discount: 0.95 };
+/// Filters have sharp ends, which more rows place better, and so many axes that one of them has to do for ties.
+const LEARNT_GROUP_EFFORT: Effort = Effort { rows: 2048, tie_axes: 1, ..GROUP_EFFORT };
 /// Pages are many, and a slightly worse cut between two of them costs little.
 const PAGE_EFFORT: Effort = Effort { rows: 256, probes: 128, edges: 3, tie_axes: 1, category_discount: 0.9 };
 /// Of cuts that cost about the same, the more even one makes the shallower tree. The most lopsided costs this much more.
@@ -174,7 +176,12 @@ impl Planner {
     /// The order to cut by, and the units below the cut. Drops the node's probes that are of no more use.
     fn choose_cut(&self, node: &mut Node, edges: Edges) -> (Order, usize) {
         let (dims, units) = (self.dims(), edges.units as f32);
-        let effort = if edges.is_page_level { PAGE_EFFORT } else { GROUP_EFFORT };
+        let is_learnt = self.profile.workload.is_learnt();
+        let effort = match (edges.is_page_level, is_learnt) {
+            (true, _) => PAGE_EFFORT,
+            (false, true) => LEARNT_GROUP_EFFORT,
+            (false, false) => GROUP_EFFORT,
+        };
         let extremes = Extremes::find(&node.sample, dims);
         node.probes.keep_meeting(&extremes);
         // With nothing to go by, halve the widest axis.
@@ -188,7 +195,7 @@ impl Planner {
         let probes = node.probes.thinned(effort.probes, units, dims);
         let evaluator = SplitEvaluator::new(&node.sample, effort.rows, &extremes, &probes, units);
         for axis in self.axes_to_try(node, evaluator.free_axes(), &extremes) {
-            let tried = edges_to_try(&evaluator, axis, node, edges, effort);
+            let tried = edges_to_try(&evaluator, axis, node, edges, effort, is_learnt);
             let rank_of = evaluator.ranks_of_shares(axis);
             let candidate = |&low_units: &usize| {
                 let low_share = edges.rows_before(low_units) as f32 / node.rows.len() as f32;
@@ -198,7 +205,8 @@ impl Planner {
             let is_category = self.is_named(axis) && self.profile.scales[axis].axis_type.is_categorical;
             let discount = if is_category { effort.category_discount } else { 1.0 };
             for order in evaluator.orders(axis, effort.tie_axes) {
-                for (&low_units, cost) in tried.iter().zip(evaluator.costs(order, &candidates)) {
+                let costs = if is_learnt { SplitEvaluator::costs_by_gain } else { SplitEvaluator::costs };
+                for (&low_units, cost) in tried.iter().zip(costs(&evaluator, order, &candidates)) {
                     let unevenness = (1.0 - 2.0 * low_units as f32 / units).powi(2);
                     let cost = cost * discount * (1.0 + UNEVENNESS_COST * unevenness);
                     if cost < best.0 {
@@ -235,13 +243,21 @@ fn middle_half(units: usize) -> Range<usize> {
 
 /// The numbers of units below a cut that are worth evaluating, ascending: some across the middle, a few near each end
 /// to set a tail apart, and those beside the ends of long runs of equal values and of hot ranges.
-fn edges_to_try(evaluator: &SplitEvaluator, axis: usize, node: &Node, edges: Edges, effort: Effort) -> Vec<usize> {
+fn edges_to_try(
+    evaluator: &SplitEvaluator,
+    axis: usize,
+    node: &Node,
+    edges: Edges,
+    effort: Effort,
+    is_learnt: bool,
+) -> Vec<usize> {
     let (units, middle) = (edges.units, middle_half(edges.units));
     let steps = effort.edges - 1;
     let mut tried: Vec<usize> = (0..=steps).map(|step| middle.start + (middle.len() - 1) * step / steps).collect();
     let near_ends = std::iter::successors(Some(1), |few| Some(few * 3)).take_while(|&few| few < middle.start);
     tried.extend(near_ends.flat_map(|few| [few, units - few]));
-    for share in evaluator.edges_of_long_runs(axis).chain(evaluator.edges_of_hot_ranges(axis)) {
+    let common_ends = if is_learnt { evaluator.common_ends(axis) } else { Vec::new() };
+    for share in evaluator.edges_of_long_runs(axis).chain(evaluator.edges_of_hot_ranges(axis)).chain(common_ends) {
         let below = edges.units_within((share * node.rows.len() as f32) as usize);
         tried.extend([below, below + 1]);
     }

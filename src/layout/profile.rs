@@ -7,7 +7,8 @@ use bytemuck::{Pod, Zeroable, bytes_of};
 
 use super::guide::Guide;
 use super::points::Points;
-use crate::model::{Allowance, FormatError, Reader, Scale, hilbert_keys, positions, seal, write_scale};
+use super::repeats::positions_of;
+use crate::model::{Allowance, FormatError, Reader, Scale, hilbert_keys, seal, write_scale};
 use crate::pruning::{AxisType, Data, Kind, Position, Ranks, Values, Workload};
 
 /// The sample only has to give scales and ranks: the planner sees every row.
@@ -67,12 +68,17 @@ impl Profile {
 
     /// A batch of rows as points. The axes have the types of the scales.
     pub fn points(&self, axes: &[Values]) -> Points {
-        Points::from_columns(&positions(&self.scales, axes))
+        Points::from_columns(&self.positions(axes))
+    }
+
+    /// The same, axis by axis.
+    pub fn positions(&self, axes: &[Values]) -> Vec<Vec<Position>> {
+        self.scales.iter().zip(axes).map(|(scale, values)| positions_of(scale, values)).collect()
     }
 
     /// These bytes only pass between the steps of a query, and are no stored format.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let workload = serde_json::to_vec(&self.workload).expect("a workload is plain data");
+        let workload = serde_json::to_vec(&(&self.workload, self.workload.homes())).expect("a workload is plain data");
         let guide = self.guide.as_ref().map_or(&[][..], |guide| &guide.bytes);
         let mut bytes = [bytes_of(&self.tally), bytes_of(&[workload.len(), guide.len()]), &workload, guide].concat();
         self.scales.iter().for_each(|scale| write_scale(&mut bytes, scale));
@@ -83,8 +89,9 @@ impl Profile {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, FormatError> {
         let mut reader = Reader::unseal(bytes)?;
         let (tally, [workload_bytes, guide_bytes]) = (reader.number()?, reader.number::<[usize; 2]>()?);
-        let workload: Workload = serde_json::from_slice(reader.take(workload_bytes)?)
+        let (mut workload, homes): (Workload, Vec<_>) = serde_json::from_slice(reader.take(workload_bytes)?)
             .map_err(|_| FormatError::Damaged("it is no profile"))?;
+        workload.set_homes(&homes);
         let (guide, scales) = (reader.take(guide_bytes)?, reader.scales(workload.axes.len())?);
         let guide = (!guide.is_empty()).then(|| Guide::from_bytes(guide, scales.len())).transpose()?;
         reader.finish().map(|()| Self { workload, scales, tally, guide })

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::patterns::{self, Pattern};
-use super::{Probes, Ranks, default_workload};
+use super::{Interval, Probes, Ranks, default_workload};
 
 /// The most axes of a workload.
 pub const MAX_AXES: usize = crate::curve::MAX_DIMS;
@@ -36,10 +36,32 @@ pub enum Part {
     Y,
 }
 
+impl Axis {
+    /// DuckDB skips no pages by a geometry or by a struct's field.
+    pub fn skips_pages(&self) -> bool {
+        self.part == Part::Value && self.path.len() == 1
+    }
+}
+
 impl Workload {
     /// The default workload on these axes.
     pub fn of_axes(axes: Vec<Axis>) -> Self {
         Self { axes, patterns: Vec::new() }
+    }
+
+    /// Whether it comes from filters alone, with no column named.
+    pub fn is_learnt(&self) -> bool {
+        self.axes.iter().all(|axis| axis.weight == 0.0)
+    }
+
+    /// Where the filters' own constants lie on the scales of one query. They are no part of the workload's JSON.
+    pub fn homes(&self) -> Vec<Option<Interval>> {
+        self.patterns.iter().flat_map(Pattern::homes).collect()
+    }
+
+    /// Takes back what [`Self::homes`] gave.
+    pub fn set_homes(&mut self, homes: &[Option<Interval>]) {
+        self.patterns.iter_mut().flat_map(Pattern::homes_mut).zip(homes).for_each(|(slot, &home)| *slot = home);
     }
 
     /// About `count` of the filters that the workload stands for, on the sampled rows of a table that is cut into
@@ -48,7 +70,7 @@ impl Workload {
         let mut probes = Probes::new(self.axes.len());
         let weights: Vec<f32> = self.axes.iter().map(|axis| axis.weight).collect();
         // Named columns and filters have the same say.
-        let has_both = !self.patterns.is_empty() && weights.iter().any(|&weight| weight > 0.0);
+        let has_both = !self.patterns.is_empty() && !self.is_learnt();
         let count = if has_both { count.div_ceil(2) } else { count };
         default_workload::add_probes(&mut probes, ranks, &weights, units, count);
         patterns::add_probes(&mut probes, ranks, &self.patterns, units, count);

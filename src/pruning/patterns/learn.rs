@@ -5,7 +5,7 @@ use std::ops::Bound::{Excluded, Included, Unbounded};
 
 use super::thinning::{systematic_sample, thin};
 use super::{Form, Pattern, PatternTerm, Piece, hot_spots};
-use crate::pruning::{Float, MAX_AXES, Ordinal, Placeholder, Range, Scan, Term, Values, Workload};
+use crate::pruning::{Float, Interval, MAX_AXES, Ordinal, Placeholder, Range, Scan, Term, Values, Workload};
 
 /// The most patterns of a workload. Each takes about 150 bytes in the footer of every file.
 const MAX_PATTERNS: usize = 192;
@@ -28,6 +28,8 @@ pub struct Example {
     pub repeats: u32,
 }
 
+type Locate<'a> = &'a dyn Fn(usize, &Range<Ordinal>) -> Option<Interval>;
+
 /// The sampled values of one axis.
 struct Sorted {
     /// Ascending, without NULL and NaN.
@@ -42,11 +44,12 @@ struct Draft {
 }
 
 /// The workload with the examples as its patterns, and for each of its axes the index that it had before. There may be
-/// any number of axes to begin with, and `sample` has the same rows on each.
-pub fn learn(workload: &Workload, examples: &[Example], sample: &[Values]) -> (Workload, Vec<usize>) {
+/// any number of axes to begin with, and `sample` has the same rows on each. `locate` gives the positions of a range on
+/// an axis, if there are scales.
+pub fn learn(workload: &Workload, examples: &[Example], sample: &[Values], locate: Locate) -> (Workload, Vec<usize>) {
     let sorted: Vec<Sorted> = sample.iter().map(Sorted::new).collect();
     let mut drafts: Vec<(Draft, f32)> =
-        examples.iter().map(|example| (draft(example, &sorted), example.weight)).collect();
+        examples.iter().map(|example| (draft(example, &sorted, locate), example.weight)).collect();
     let kept = axes_to_keep(workload, &drafts);
 
     // Filters are of one kind if they have the same forms of term on the same axes.
@@ -90,10 +93,10 @@ fn axes_to_keep(workload: &Workload, drafts: &[(Draft, f32)]) -> Vec<usize> {
     kept
 }
 
-fn draft(example: &Example, sorted: &[Sorted]) -> Draft {
+fn draft(example: &Example, sorted: &[Sorted], locate: Locate) -> Draft {
     let Scan { filter, placeholders } = &example.scan;
     let mut terms: BTreeMap<usize, (PatternTerm, f32)> =
-        filter.terms.iter().filter_map(|term| Some((term.axis, sorted[term.axis].describe(term)?))).collect();
+        filter.terms.iter().filter_map(|term| Some((term.axis, sorted[term.axis].describe(term, locate)?))).collect();
     for &(axis, placeholder) in placeholders {
         let (form, count) = match (placeholder, terms.contains_key(&axis)) {
             (Placeholder::Values(count), _) => (Form::Equal, count as u32),
@@ -121,13 +124,14 @@ impl Sorted {
     }
 
     /// The term in ranks, and the share of the rows that it admits. `None` if that is next to all, or none can pass.
-    fn describe(&self, term: &Term<Ordinal>) -> Option<(PatternTerm, f32)> {
+    fn describe(&self, term: &Term<Ordinal>, locate: Locate) -> Option<(PatternTerm, f32)> {
         let mut pieces: Vec<Piece> = Vec::new();
-        for piece in term.ranges.iter().map(|range| self.piece(range)) {
+        for piece in term.ranges.iter().map(|range| Piece { home: locate(term.axis, range), ..self.piece(range) }) {
             match pieces.last_mut() {
                 // No row lies between the two, so they are one range.
                 Some(last) if last.ranks[1] == piece.ranks[0] && last.width() > 0.0 && piece.width() > 0.0 => {
                     (last.form, last.ranks[1]) = (Form::Range, piece.ranks[1]);
+                    last.home = last.home.zip(piece.home).map(|([low, _], [_, high])| [low, high]);
                 }
                 _ => pieces.push(piece),
             }

@@ -15,6 +15,8 @@ pub use probes::add_probes;
 use serde::{Deserialize, Serialize};
 pub use thinning::thin;
 
+use super::Interval;
+
 /// Ranks are stored in this many parts of the rows that have a value.
 const RANK_PARTS: f32 = 10_000.0;
 
@@ -45,6 +47,9 @@ struct Piece {
     stay: f32,
     /// How far in rank a copy that stays may lie from it.
     reach: f32,
+    /// Its exact positions, which only the query that was given the filters knows. They are never stored. Ranks are too
+    /// rough to put a cut on the first day of a year.
+    home: Option<Interval>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -63,7 +68,7 @@ enum Form {
 type StoredPiece = (Form, u16, u16, u8, u16);
 
 impl From<Piece> for StoredPiece {
-    fn from(Piece { form, ranks: [start, end], stay, reach }: Piece) -> Self {
+    fn from(Piece { form, ranks: [start, end], stay, reach, .. }: Piece) -> Self {
         let parts = |share: f32| (share * RANK_PARTS).round() as u16;
         (form, parts(start), parts(end), (stay * 100.0).round() as u8, parts(reach))
     }
@@ -72,14 +77,31 @@ impl From<Piece> for StoredPiece {
 impl From<StoredPiece> for Piece {
     fn from((form, start, end, stay, reach): StoredPiece) -> Self {
         let share = |parts: u16| (f32::from(parts) / RANK_PARTS).min(1.0);
-        Self { form, ranks: [share(start), share(end.max(start))], stay: f32::from(stay) / 100.0, reach: share(reach) }
+        Self {
+            form,
+            ranks: [share(start), share(end.max(start))],
+            stay: f32::from(stay) / 100.0,
+            reach: share(reach),
+            home: None,
+        }
+    }
+}
+
+impl Pattern {
+    /// That of each piece of each term.
+    pub(super) fn homes(&self) -> impl Iterator<Item = Option<Interval>> {
+        self.terms.iter().flat_map(|term| &term.pieces).map(|piece| piece.home)
+    }
+
+    pub(super) fn homes_mut(&mut self) -> impl Iterator<Item = &mut Option<Interval>> {
+        self.terms.iter_mut().flat_map(|term| &mut term.pieces).map(|piece| &mut piece.home)
     }
 }
 
 impl Piece {
     /// A piece that may lie anywhere.
     fn moving(form: Form, ranks: [f32; 2]) -> Self {
-        Self { form, ranks, stay: 0.0, reach: 0.0 }
+        Self { form, ranks, stay: 0.0, reach: 0.0, home: None }
     }
 
     fn width(&self) -> f32 {

@@ -15,7 +15,6 @@
 use fastrand::Rng;
 
 use super::{Form, Pattern, PatternTerm, Piece};
-use crate::knob;
 use crate::pruning::ranks::AxisRanks;
 use crate::pruning::{Interval, NAN, NULL, Probes, Ranks, UNFILTERED};
 
@@ -23,6 +22,8 @@ use crate::pruning::{Interval, NAN, NULL, Probes, Ranks, UNFILTERED};
 const ANCHORS_TRIED: usize = 8;
 /// The widths of `BETWEEN ? AND ?` are spread over these shares of the rows, evenly on a logarithmic scale.
 const TYPICAL_WIDTHS: [f32; 2] = [0.003, 0.2];
+/// The values of an IN list lie apart if its axis has more slabs than this for each.
+const SLABS_FOR_EACH_VALUE: f32 = 1.5;
 /// The span of a longer IN list is found from this many of its values.
 const VALUES_FOR_A_SPAN: u32 = 8;
 /// How far the rank of one value may differ between two samples of a table.
@@ -66,8 +67,8 @@ pub fn add_probes(probes: &mut Probes, ranks: &Ranks, patterns: &[Pattern], unit
 struct Located<'a> {
     term: &'a PatternTerm,
     axis: &'a AxisRanks,
-    /// For each piece, the positions at its own place.
-    homes: Vec<Interval>,
+    /// For each piece, the positions at its own place, and the piece as it lies among these rows.
+    homes: Vec<(Interval, Piece)>,
     /// How many slabs the axis is likely to be cut into.
     slabs: f32,
 }
@@ -82,7 +83,7 @@ fn draw(rng: &mut Rng, terms: &[Located], intervals: &mut [Interval]) -> f32 {
     };
     let stays = |located: &&Located| coin < chosen(located).0.stay || chosen(located).0.form == Form::Null;
     for located in terms.iter().filter(stays) {
-        let (piece, home) = chosen(located);
+        let (home, piece) = chosen(located).1;
         let shift = if matches!(piece.form, Form::AtLeast | Form::AtMost) { shared_shift } else { rng.f32() };
         let place = piece.place() + (2.0 * shift - 1.0) * piece.reach;
         intervals[located.term.axis] = if piece.reach > 0.0 { located.interval_at(rng, piece, place) } else { home };
@@ -109,19 +110,28 @@ fn draw(rng: &mut Rng, terms: &[Located], intervals: &mut [Interval]) -> f32 {
 impl<'a> Located<'a> {
     fn new(term: &'a PatternTerm, ranks: &'a Ranks, slabs: f32) -> Self {
         let mut located = Self { term, axis: &ranks.axes[term.axis], homes: Vec::new(), slabs };
-        let home = |&piece: &Piece| match piece.form {
-            Form::Equal if piece.stay > 0.0 && located.axis.present > 0 => located.likeliest_value(piece),
-            _ => located.interval_at(&mut Rng::with_seed(0), piece, piece.place()),
+        let home = |&piece: &Piece| match (piece.home, piece.form) {
+            (Some(home @ [low, high]), _) if low <= high => (home, located.at_home(piece, home)),
+            (_, Form::Equal) if piece.stay > 0.0 && located.axis.present > 0 => (located.likeliest_value(piece), piece),
+            _ => (located.interval_at(&mut Rng::with_seed(0), piece, piece.place()), piece),
         };
         located.homes = term.pieces.iter().map(home).collect();
         located
+    }
+
+    /// The piece with the ranks that its home has here. These rows may be one partition or chunk of the table.
+    fn at_home(&self, piece: Piece, [low, high]: Interval) -> Piece {
+        let values = &self.axis.sorted[..self.axis.present];
+        let [first, end] = [values.partition_point(|&at| at < low), values.partition_point(|&at| at <= high)];
+        let reach = if end == 0 || first == values.len() { 0.0 } else { piece.reach };
+        Piece { ranks: [first, end].map(|rank| rank as f32 / values.len().max(1) as f32), reach, ..piece }
     }
 
     /// Makes the `interval` of the piece `which` stand for all of the term's values, and returns what it counts for.
     fn stand_for_list(&self, rng: &mut Rng, coin: f32, which: usize, interval: &mut Interval) -> f32 {
         let PatternTerm { count, pieces, .. } = self.term;
         // The span of a list with NULL would reach over everything above its values.
-        if self.slabs > *count as f32 * knob("HULL", 1.5) || pieces.iter().any(|piece| piece.form == Form::Null) {
+        if self.slabs > *count as f32 * SLABS_FOR_EACH_VALUE || pieces.iter().any(|piece| piece.form == Form::Null) {
             // It counts for as many values as would lie in different slabs.
             let slab = 1.0 / self.slabs;
             return (1.0 - (1.0 - slab).powf(*count as f32)) / slab;
@@ -129,7 +139,7 @@ impl<'a> Located<'a> {
         for other in 1..(*count).min(VALUES_FOR_A_SPAN) as usize {
             let index = (which % pieces.len() + other) % pieces.len();
             let (piece, place) = (pieces[index], rng.f32());
-            let [low, high] = if coin < piece.stay { self.homes[index] } else { self.interval_at(rng, piece, place) };
+            let [low, high] = if coin < piece.stay { self.homes[index].0 } else { self.interval_at(rng, piece, place) };
             *interval = [interval[0].min(low), interval[1].max(high)];
         }
         1.0

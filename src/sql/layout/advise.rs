@@ -5,13 +5,12 @@ use std::path::Path;
 use super::query::Steps;
 use super::request::Request;
 use super::source::{Source, holds_parquet};
-use crate::advice::PAGE_BYTES;
 use crate::bail;
 use crate::host::{Bind, Factory, Plan, Registry, Result, Signature, TypeId};
 use crate::layout::{DEFAULT_GROUP_ROWS, Levels};
 use crate::sql::filters::constant_filter_texts;
 use crate::sql::names::quote_literal;
-use crate::sql::write::written_group_rows;
+use crate::sql::write::default_page_bytes;
 
 const NAME: &str = "lindel_advise";
 const EXAMPLE: &str =
@@ -22,17 +21,23 @@ pub fn register(registry: &Registry) -> Result<()> {
     registry.scalar(query.untyped(&["source", "filters", "row_group_size"]).returns(TypeId::Varchar), plan_query)?;
     let description = "Estimates the shares of rows and of row groups that some filters read: as the source lies now, \
         after the best plain ORDER BY, and after lindel_write has learnt from them. Gives the statement for each. It \
-        takes what lindel_cluster does, writes nothing, and never runs a filter.";
+        takes sources and row_group_size as lindel_write does, writes nothing, and never runs a filter.";
     let advise = Signature::new(NAME, description, EXAMPLE).untyped(&["source", "filters"]);
-    registry.table_macro(
-        advise.optional("row_group_size", TypeId::Any, DEFAULT_GROUP_ROWS),
-        "FROM query(__lindel_advise(source, filters, row_group_size))",
-    )
+    registry
+        .table_macro(advise.nullable("row_group_size"), "FROM query(__lindel_advise(source, filters, row_group_size))")
 }
 
 /// The signature of a function that only the query of `lindel_advise` calls.
 pub fn internal(name: &str, job: &str) -> Signature {
     Signature::new(name, format!("Internal to {NAME}: {job}."), EXAMPLE)
+}
+
+/// An argument that is NULL, or the rows of a group.
+pub fn group_rows_argument(bind: &Bind, index: usize) -> Result<Option<usize>> {
+    if bind.constant(index)?.is_null() {
+        return Ok(None);
+    }
+    Ok(Some(Levels::new(bind.integer(index)?, None)?.group_rows()))
 }
 
 /// What a filter can skip of a source as it lies.
@@ -52,8 +57,8 @@ fn plan_query(bind: &Bind) -> Result<Plan> {
         bail!("there are no filters; pass conditions or queries, such as ['shop = 7']");
     }
     let request = Request::bind(bind, NAME, Some(&source), [None, Some(1)], None)?;
-    let group_rows = written_group_rows(Levels::new(bind.integer(2)?, None)?.group_rows() as u32);
-    let steps = Steps::new(source.sql.clone(), &request, group_rows.into());
+    let group_rows = group_rows_argument(bind, 2)?;
+    let steps = Steps::new(source.sql.clone(), &request, DEFAULT_GROUP_ROWS.into());
 
     let names = if let [name] = &source.names[..] { quote_literal(name) } else { list_literal(&source.names) };
     let (filters, stem, storage) = (list_literal(&texts), target_stem(&source), storage_of(bind.factory, &source));
@@ -65,23 +70,24 @@ fn plan_query(bind: &Bind) -> Result<Plan> {
         Storage::Text => "{rows: 1.0, groups: 1.0}".into(),
         Storage::Table => "tried.as_it_lies".into(),
     };
-    let copy_options = format!("ROW_GROUP_SIZE {group_rows}, WRITE_PAGE_INDEX true, DATA_PAGE_SIZE_LIMIT {PAGE_BYTES}");
+    let page_options = format!("WRITE_PAGE_INDEX true, DATA_PAGE_SIZE_LIMIT {}", default_page_bytes());
+    let size = group_rows.map(|rows| format!(", row_group_size = {rows}")).unwrap_or_default();
     let [sorted, clustered] = ["sorted", "clustered"].map(|how| quote_literal(&format!("{stem}_{how}.parquet")));
-    let write =
-        format!("PRAGMA lindel_write({names}, {clustered}, row_group_size = {group_rows}, filters = {filters})");
+    let write = format!("PRAGMA lindel_write({names}, {clustered}{size}, filters = {filters})");
     let query = format!(
         include_str!("advise.sql"),
         request = steps.request,
         source = steps.source,
         checked_source = steps.checked_source(),
         columns = steps.columns(),
-        row_group_size = group_rows,
+        row_group_size = group_rows.map_or("NULL".into(), |rows| rows.to_string()),
         // Numbering the rows takes them through one thread.
         row_number = if storage == Storage::Table { "row_number() OVER ()" } else { "0" },
         present_group_rows = if storage == Storage::Table { DEFAULT_GROUP_ROWS.to_string() } else { "NULL".into() },
         current = current,
         before_order_by = quote_literal(&format!("COPY (FROM {} ORDER BY ", source.sql)),
-        after_order_by = quote_literal(&format!(") TO {sorted} ({copy_options})")),
+        before_size = quote_literal(&format!(") TO {sorted} (ROW_GROUP_SIZE ")),
+        after_size = quote_literal(&format!(", {page_options})")),
         write = quote_literal(&write),
     );
     Ok(Plan::new(bind.factory.plain(TypeId::Varchar)?, move |batch, mut output| {

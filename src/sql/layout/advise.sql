@@ -9,8 +9,8 @@ SELECT layout, shares.rows AS share_of_rows, shares.groups AS share_of_row_group
 FROM (
     SELECT 1 AS place, 'current' AS layout, {current} AS shares, NULL AS statement FROM __lindel_tried
     UNION ALL
-    SELECT 2, 'order by', tried.sorted, {before_order_by} || tried.order_by || {after_order_by} FROM __lindel_tried
-    WHERE tried.order_by IS NOT NULL
+    SELECT 2, 'order by', tried.sorted, {before_order_by} || tried.order_by || {before_size} || tried.group_rows || {after_size}
+    FROM __lindel_tried WHERE tried.order_by IS NOT NULL
     UNION ALL
     SELECT 3, 'learnt', tried.learnt, {write} FROM __lindel_tried
 )

@@ -14,7 +14,7 @@ use super::request::{axes_of, fields_of};
 use crate::bail;
 use crate::host::{Aggregate, Batch, Bind, Column, Output, Plan, Registry, Result, States, Type, TypeId};
 use crate::layout::{Collector, Layout, Levels, Planner, Points, Profile, SortedStream, Tally, digests, stride};
-use crate::model::{check_types, positions};
+use crate::model::check_types;
 
 pub const READS_ONCE: &str = "the source gave its rows only once, as a stream does";
 pub const MATERIALIZE: &str = "name it in a MATERIALIZED CTE, or copy it to a table";
@@ -188,7 +188,7 @@ fn plan_point(bind: &Bind) -> Result<Plan> {
         };
         let (profile, axes) = &*profile.get(bytes, |bytes| read_profile(bytes, &columns))?;
         let (axes, [keys, sums, mut blobs]) = (axes.read_fields(&columns)?, output.fields()?);
-        let columns = positions(&profile.scales, &axes);
+        let columns = profile.positions(&axes);
         let points = Points::from_columns(&columns);
         points.iter().enumerate().try_for_each(|(row, point)| blobs.set_bytes(row, cast_slice(point)))?;
         keys.values()?.copy_from_slice(&profile.guide_keys(&points, columns));

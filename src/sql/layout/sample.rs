@@ -4,7 +4,7 @@ use super::axes::{Axes, check_not_wkb};
 use super::internal;
 use super::request::{Request, candidate_axes, fields_of};
 use crate::host::{Aggregate, Batch, Bind, Output, Registry, Result, States, Type, TypeId};
-use crate::layout::{PROFILE_SAMPLE_ROWS, Profile, Tally, digests, fits_in_memory};
+use crate::layout::{Locator, PROFILE_SAMPLE_ROWS, Profile, Tally, digests, fits_in_memory};
 use crate::model::{Sample, priorities};
 use crate::pruning::{AxisType, Example, Workload, learn};
 
@@ -75,9 +75,13 @@ impl Aggregate for Sampling {
 impl Sampling {
     fn profile(&self, sample: &Sample, tallies: &[Tally]) -> Result<Profile> {
         let axes = sample.axes();
+        let scales = Profile::learn_scales(&self.types, &axes);
         let (workload, kept) = match self.examples.is_empty() {
             true => (self.workload.clone(), (0..axes.len()).collect()),
-            false => learn(&self.workload, &self.examples, &axes),
+            false => {
+                let locators: Vec<Locator> = scales.iter().map(Locator::new).collect();
+                learn(&self.workload, &self.examples, &axes, &|axis, range| Some(locators[axis].interval(range)))
+            }
         };
         let (types, axes): (Vec<_>, Vec<_>) =
             kept.iter().map(|&axis| (self.types[axis].clone(), axes[axis].clone())).unzip();
@@ -86,7 +90,8 @@ impl Sampling {
         let mut tally = Tally::default();
         kept.iter().for_each(|&axis| tally.merge(tallies[axis]));
         tally.rows = tallies[0].rows;
-        let profile = Profile::new(workload, Profile::learn_scales(&types, &axes), tally);
+        let scales = scales.into_iter().enumerate().filter(|(axis, _)| kept.contains(axis)).map(|(_, scale)| scale);
+        let profile = Profile::new(workload, scales.collect(), tally);
         Ok(if fits_in_memory(tally.rows, axes.len()) { profile } else { profile.with_guide(&axes)? })
     }
 }

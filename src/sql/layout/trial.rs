@@ -2,17 +2,18 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::advise::internal;
+use super::advise::{group_rows_argument, internal};
 use super::axes::Axes;
 use super::blobs::Handed;
 use super::plan::read_profile;
 use super::request::{Request, quoted_path};
 use crate::advice::{Advice, SampledBatch, Shares, Trial, sampling_step};
 use crate::host::{Aggregate, Batch, Bind, Output, Registry, Result, States, Type, TypeId};
-use crate::layout::{Levels, Profile};
-use crate::model::{positions, priorities};
-use crate::pruning::{Example, Workload};
+use crate::layout::{DEFAULT_GROUP_ROWS, Profile};
+use crate::model::priorities;
+use crate::pruning::{Axis, Example, Workload};
 use crate::sql::filters::threads;
+use crate::sql::write::{SMALL_GROUP_ROWS, default_page_bytes, written_group_rows};
 
 const SHARES: &str = "STRUCT(rows DOUBLE, groups DOUBLE)";
 
@@ -38,10 +39,14 @@ impl Aggregate for Trying {
 
     fn bind(bind: &Bind) -> Result<(Self, Type)> {
         let (workload, examples) = Request::of_argument(bind, 0)?.resolve(bind.factory, &bind.types[5])?;
-        let rows = |index| Ok::<_, crate::host::Error>(Levels::new(bind.integer(index)?, None)?.group_rows());
-        let present_group_rows = (!bind.constant(3)?.is_null()).then(|| rows(3)).transpose()?;
-        let (group_rows, threads) = (rows(2)?, threads(bind.factory)?);
-        let result = format!("STRUCT(as_it_lies {SHARES}, sorted {SHARES}, learnt {SHARES}, order_by VARCHAR)");
+        let rows = |index| group_rows_argument(bind, index);
+        let default =
+            if workload.axes.iter().all(Axis::skips_pages) { DEFAULT_GROUP_ROWS as u32 } else { SMALL_GROUP_ROWS };
+        let group_rows = written_group_rows(rows(2)?.map_or(default, |rows| rows as u32)) as usize;
+        let (present_group_rows, threads) = (rows(3)?, threads(bind.factory)?);
+        let result = format!(
+            "STRUCT(as_it_lies {SHARES}, sorted {SHARES}, learnt {SHARES}, order_by VARCHAR, group_rows BIGINT)"
+        );
         let trying = Self { workload, examples, group_rows, present_group_rows, threads, profile: Handed::new() };
         Ok((trying, bind.factory.parse(&result)?))
     }
@@ -58,8 +63,7 @@ impl Aggregate for Trying {
         states.for_each_run(|state, rows| {
             let sampled: Vec<usize> = rows.filter(|&row| priorities[row] <= limit).collect();
             if let Some(&first) = sampled.first() {
-                let columns =
-                    positions(&profile.scales, &axes.iter().map(|axis| axis.pick(&sampled)).collect::<Vec<_>>());
+                let columns = profile.positions(&axes.iter().map(|axis| axis.pick(&sampled)).collect::<Vec<_>>());
                 let (_, batches) = state.get_mut()?.get_or_insert_with(|| (profile.clone(), Vec::new()));
                 batches.push(SampledBatch { first_row: numbers[first], columns });
             }
@@ -77,7 +81,8 @@ impl Aggregate for Trying {
     }
 
     fn finish(&self, states: &[&Self::State], output: Output) -> Result<()> {
-        let [as_it_lies, sorted, learnt, mut order_by] = output.fields()?;
+        let [as_it_lies, sorted, learnt, mut order_by, group_rows] = output.fields()?;
+        group_rows.values()?.fill(self.group_rows as i64);
         let mut shares = [Vec::new(), Vec::new(), Vec::new()];
         for (row, state) in states.iter().enumerate() {
             let tried = state.lock()?.take().map(|(profile, batches)| self.run(&profile, batches)).transpose()?;
@@ -104,7 +109,8 @@ impl Trying {
         let examples = &self.examples.iter().map(on_kept_axes).collect::<Vec<_>>();
         let &Self { group_rows, present_group_rows, threads, .. } = self;
         let Advice { as_it_lies, sorted, learnt } =
-            Trial { profile, examples, group_rows, present_group_rows, threads }.run(batches)?;
+            Trial { profile, examples, group_rows, page_bytes: default_page_bytes(), present_group_rows, threads }
+                .run(batches)?;
         let (sort_axes, sorted) = sorted.unzip();
         let names =
             |axes: Vec<usize>| axes.iter().map(|&axis| quoted_path(&kept[axis].path)).collect::<Vec<_>>().join(", ");

@@ -47,7 +47,7 @@ impl Wish {
         let (mut statistics, mut types) = dataset.statistics(&asked)?;
         if !examples.is_empty() && statistics.rows.iter().any(|&rows| rows > 0) {
             let kept;
-            (workload, kept) = learn(&workload, &examples, &made_up_rows(&statistics, &types));
+            (workload, kept) = learn(&workload, &examples, &made_up_rows(&statistics, &types), &|_, _| None);
             statistics.spans = kept.iter().map(|&axis| std::mem::take(&mut statistics.spans[axis])).collect();
             types = kept.iter().map(|&axis| types[axis].clone()).collect();
         }

@@ -20,7 +20,8 @@ mod target;
 pub use files::{local_folder, newest_record, only_match, read_footer, read_parquet};
 pub use job::{Job, Merge, Part, Ticket, carried_keys, combined_geo};
 pub use json::{constant_texts, decode};
-pub use options::{Options, bytes_argument, flag_argument, written_group_rows};
+pub use options::{Options, bytes_argument, default_page_bytes, flag_argument, written_group_rows};
+pub use prepare::SMALL_GROUP_ROWS;
 pub use statements::{ROW, SELECT_LAYOUT, Statements, swap_statement};
 
 use crate::host::{Registry, Result, Signature};

@@ -101,6 +101,11 @@ impl Options {
     }
 }
 
+/// The bytes at which a page ends, unless the options say otherwise.
+pub fn default_page_bytes() -> usize {
+    BTreeMap::from(DEFAULTS)["data_page_size_limit"].parse().expect("the default is a number")
+}
+
 /// Rounds the rows of a group up to a size that COPY keeps on any number of threads.
 pub fn written_group_rows(rows: u32) -> u32 {
     if rows <= VECTOR_ROWS { VECTOR_ROWS } else { rows.min(1 << 30).next_multiple_of(2 * VECTOR_ROWS) }

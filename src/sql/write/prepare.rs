@@ -7,13 +7,13 @@ use super::{Job, Part, constant_texts, internal};
 use crate::bail;
 use crate::footer::geo::Geo;
 use crate::host::{Bind, Plan, Registry, Result, Type, TypeId};
-use crate::pruning::{self, Axis, resolve};
+use crate::pruning::{Axis, resolve};
 use crate::sql::layout::query::Steps;
 use crate::sql::names::{quote_identifier, quote_literal};
 
 /// The default for columns that only whole row groups are skipped by. In a file of the default size, smaller groups
 /// would cost a query more in the footer than they save in rows.
-const SMALL_GROUP_ROWS: u32 = 16_384;
+pub const SMALL_GROUP_ROWS: u32 = 16_384;
 
 pub fn register(registry: &Registry) -> Result<()> {
     registry.scalar(internal("__lindel_prepare", "the queries of a job").untyped(&["job", "row"]), |bind| {
@@ -26,7 +26,7 @@ pub fn register(registry: &Registry) -> Result<()> {
 fn prepare(bind: &Bind, mut job: Job) -> Result<Plan> {
     let axes = job.request.check(bind.factory, &bind.types[1])?;
     // Upkeep has chosen its files by the size that they have.
-    if job.settings.row_group_size.is_none() && job.merges.is_none() && !axes.iter().all(skips_pages) {
+    if job.settings.row_group_size.is_none() && job.merges.is_none() && !axes.iter().all(Axis::skips_pages) {
         (job.settings.row_group_size, job.group_rows) = (Some(SMALL_GROUP_ROWS), SMALL_GROUP_ROWS);
     }
     let mut columns = bind.types[1].fields()?;
@@ -79,11 +79,6 @@ fn prepare(bind: &Bind, mut job: Job) -> Result<Plan> {
         ("job", serde_json::to_string(&job)?),
     ];
     constant_texts(bind, texts)
-}
-
-/// DuckDB skips no pages by a geometry or by a struct's field.
-fn skips_pages(axis: &Axis) -> bool {
-    axis.part == pruning::Part::Value && axis.path.len() == 1
 }
 
 /// The names of the partition columns in those of folders. DuckDB decodes no escapes there, so none are written.
