@@ -36,7 +36,9 @@ def assert_estimates_hold(con, source, arguments=""):
     assert set(Path().iterdir()) == before
     assert [layout for layout, *_ in advice] == ["current", "order by", "learnt"]
     truths = []
-    for (_, *estimates, statement), path in zip(advice, [source, "events_sorted.parquet", "events_clustered.parquet"], strict=True):
+    for (_, *estimates, statement), path in zip(
+        advice, [source, "events_sorted.parquet", "events_clustered.parquet"], strict=True
+    ):
         if statement:
             con.execute(statement)
         truths.append(shares(con, path))

@@ -63,7 +63,14 @@ SKIPPING = [
     "nested['deep'].field BETWEEN 9000 AND 9001",
     "geom && 'LINESTRING (10 0, 100 1)'::GEOMETRY",
 ]
-NOT_SKIPPING = ["month(day) = 3", "year(day) IN (2020, 2024)", "n % 2048 = 1", "n < wave", "n < 100 OR wave + n % 3 = 2", """"Wörd x" LIKE '%20'"""]
+NOT_SKIPPING = [
+    "month(day) = 3",
+    "year(day) IN (2020, 2024)",
+    "n % 2048 = 1",
+    "n < wave",
+    "n < 100 OR wave + n % 3 = 2",
+    """"Wörd x" LIKE '%20'""",
+]
 STATEMENTS = [
     "SELECT sum(s.price) FROM sales s JOIN shops ON s.wave = shops.id WHERE s.n < 5000 AND shops.n < 1000",
     "WITH recent AS (SELECT day AS n, price FROM sales) SELECT sum(price) FROM recent WHERE n >= '2025-01-01'",
@@ -90,12 +97,12 @@ def understood(con, text):
 @pytest.mark.parametrize("condition", SKIPPING)
 def test_a_term_skips_what_it_does_in_duckdb(con, condition):
     read, _ = understood(con, condition)
-    assert read == row_groups_read(con, f"FROM sales WHERE {condition}")[0] < GROUPS
+    assert read == row_groups_read(con, f"FROM 'sales.parquet' WHERE {condition}")[0] < GROUPS
 
 
 @pytest.mark.parametrize("condition", NOT_SKIPPING)
 def test_a_term_that_duckdb_cannot_skip_by_is_passed_over(con, condition):
-    assert understood(con, condition) == (row_groups_read(con, f"FROM sales WHERE {condition}")[0], None)
+    assert understood(con, condition) == (row_groups_read(con, f"FROM 'sales.parquet' WHERE {condition}")[0], None)
 
 
 @pytest.mark.parametrize("statement", STATEMENTS)

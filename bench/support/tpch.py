@@ -24,8 +24,8 @@ JOINED = f"""
     ORDER BY l_orderkey, l_linenumber"""
 
 
-def lineitem(rows: int = 1_000_000) -> str:
-    """A query for the first rows. They are generated once, and kept in build/data."""
+def parquet_file() -> Path:
+    """The rows are generated once, and kept in build/data."""
     path = ROOT / "build" / "data" / "tpch.parquet"
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -37,4 +37,9 @@ def lineitem(rows: int = 1_000_000) -> str:
                 con.read_parquet(os.path.join(scratch, f"{name}.parquet")).create_view(name)
             con.sql(JOINED).write_parquet(os.path.join(scratch, path.name))
             os.replace(os.path.join(scratch, path.name), path)
-    return f"FROM '{path}' LIMIT {rows}"
+    return path
+
+
+def lineitem(rows: int = 1_000_000) -> str:
+    """A query for the first rows."""
+    return f"FROM '{parquet_file()}' LIMIT {rows}"
