@@ -27,7 +27,7 @@ def cluster(con, filters, columns=None):
 
 
 def share_read(boxes, path="out.parquet"):
-    """The mean share of row groups that boxes of {column: (low, high)} meet, going by PyArrow's reading of the footer."""
+    """The mean share of row groups that boxes of {column: (low, high)} meet, by PyArrow's reading of the footer."""
     footer = pq.read_metadata(path)
     groups = [footer.row_group(index) for index in range(footer.num_row_groups)]
     spans = [{name: group.column(at).statistics for at, name in enumerate(footer.schema.names)} for group in groups]
@@ -89,6 +89,18 @@ def test_columns_add_to_filters(con):
     assert all(share_read(windows(name, 0, 50, seed=1)) < 0.35 for name in "ad")
 
 
+def test_cuts_fall_where_constants_recur(con):
+    def queries(seed):
+        return [
+            a | b
+            for a, b in zip(windows("a", 124, 40, seed, range(0, 1000, 125)), windows("b", 0, 40, -seed), strict=True)
+        ]
+
+    cluster(con, [sql(box) for box in queries(1)])
+    # With eight slabs that end anywhere, nearly every window would meet two of them.
+    assert share_read(queries(2)) < 2 / GROUPS
+
+
 def test_a_list_of_values_is_served(con):
     cluster(con, ["a IN (5, 400, 870)", "b < 900 AND c > 100"])
     assert share_read(windows("a", 0, 50, seed=1)) < 0.1
@@ -135,11 +147,6 @@ def append(con):
 def optimize(con):
     con.execute("COPY people TO 'out/plain.parquet'")
     con.execute("PRAGMA lindel_optimize('out', filters = getvariable('filters'))")
-
-
-def optimize_in_python(con):
-    con.execute("COPY people TO 'out/plain.parquet'")
-    duckdb_lindel.optimize(con, "out", filters=PRIVATE_FILTERS)
 
 
 @pytest.mark.parametrize("write", [write_in_sql, write_partitions, write_in_python, append, optimize])

@@ -178,10 +178,10 @@ def _gazetteer(table: Table, rng: Random) -> Kinds:
 
 
 WORKLOADS = {
-    "tpch": Workload(lineitem, _tpch, "l_shipdate, p_brand"),
+    "tpch": Workload(lineitem, _tpch, "l_shipdate, o_orderdate, o_orderstatus, p_brand"),
     "dashboard": Workload(lambda: f"FROM {_file('flights')}", dashboard, "scheduled, carrier, origin"),
     "map": Workload(lambda: f"FROM {_file('cities')}", _map, "lon, lat, population"),
     # No constant in lindel was chosen with these two in view.
-    "service-log": Workload(_service_log, _on_call, "logged, tenant"),
-    "gazetteer": Workload(lambda: f"FROM {_file('cities')}", _gazetteer, "name, country"),
+    "service-log": Workload(_service_log, _on_call, "latency, level, logged, service, status, tenant, trace"),
+    "gazetteer": Workload(lambda: f"FROM {_file('cities')}", _gazetteer, "country, id"),
 }
