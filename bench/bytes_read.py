@@ -1,6 +1,6 @@
 """The bytes that DuckDB reads for a box query, from what `lindel_write` wrote and from what else one might write.
 
-`python -m bench.bytes_read flights-time lineitem-part` runs only those sets, and `--alone` leaves the others' files out.
+`python -m bench.bytes_read flights-time lineitem-part` runs only those sets, and `--alone` only lindel_write.
 """
 
 import os

@@ -80,9 +80,9 @@ def checksum(con: duckdb.DuckDBPyConnection, rows: duckdb.DuckDBPyRelation | pya
 def damage_last_pages(con: duckdb.DuckDBPyConnection, path: Path) -> Path:
     """A copy of a file of one row group, which only a reader that skips the second half of its pages can read."""
     copy = Path(shutil.copy(path, path.with_name("damaged.parquet")))
-    chunks = f"SELECT coalesce(dictionary_page_offset, data_page_offset), total_compressed_size FROM parquet_metadata('{path}')"
+    chunks = "SELECT coalesce(dictionary_page_offset, data_page_offset), total_compressed_size FROM parquet_metadata(?)"
     with copy.open("r+b") as file:
-        for start, size in con.execute(chunks).fetchall():
+        for start, size in con.execute(chunks, [str(path)]).fetchall():
             file.seek(start + size // 2)
             file.write(b"\xff" * (size - size // 2))
     return copy

@@ -119,7 +119,7 @@ def test_an_append_gets_boxes_and_needs_the_same_crs(con, target):
     with pytest.raises(duckdb.Error, match="differ in the CRS"):
         write(con, target=target, arguments="append = true")
     con.execute("CREATE TABLE degrees AS FROM 'in.parquet'")
-    with pytest.raises(duckdb.Error, match="CRS|coordinate"):
+    with pytest.raises(duckdb.Error, match=r"CRS|coordinate"):
         write(con, "degrees", target, "append = true")
     assert_window_finds_its_rows(rows, target)
     assert pyarrow.parquet.read_table(target).column_names == ["id", "part", "geometry", "bbox"]
@@ -139,7 +139,8 @@ def test_a_table_hands_on_the_crs_of_its_type(con, crs):
 def test_duckdb_skips_row_groups_by_the_geometry(con):
     """It skips no pages by one, so the groups are small."""
     con.execute(
-        "CREATE TABLE grid AS SELECT format('POINT ({} {})', x, y)::GEOMETRY AS geom FROM range(256) a(x), range(256) b(y)"
+        "CREATE TABLE grid AS SELECT format('POINT ({} {})', x, y)::GEOMETRY AS geom "
+        "FROM range(256) a(x), range(256) b(y)"
     )
     con.execute("PRAGMA lindel_write('grid', 'out.parquet', columns = ['geom'])")
     assert row_groups_read(con, "FROM 'out.parquet' WHERE geom && 'POINT (5 5)'::GEOMETRY") == (1, 4)

@@ -19,7 +19,13 @@ The reports' examples read this file:
 COPY cities TO 'cities.parquet' (ROW_GROUP_SIZE 2048);
 ```
 """
-KINDS = {"pragma": "Pragma", "scalar": "Scalar", "aggregate": "Aggregate", "table": "Table function", "table_macro": "Table function"}
+KINDS = {
+    "pragma": "Pragma",
+    "scalar": "Scalar",
+    "aggregate": "Aggregate",
+    "table": "Table function",
+    "table_macro": "Table function",
+}
 
 
 def overloads(con: duckdb.DuckDBPyConnection) -> list[tuple[str, list[str], bool, list[str], str, str]]:

@@ -36,9 +36,9 @@ def write(
 ) -> Written:
     """Writes rows as Parquet that is clustered by `columns`, or for queries like `filters`.
 
-    `source` is the name of a table, view, file, glob or folder, or a list of those; or else a DuckDB relation, a pandas,
-    GeoPandas or Polars frame, or an Arrow table, data set or stream. A `target` that ends in `.parquet` is one file, and
-    any other is a folder. The other arguments are those of `PRAGMA lindel_write`, and errors are DuckDB's.
+    `source` is the name of a table, view, file, glob or folder, or a list of those; or else a DuckDB relation, a
+    pandas, GeoPandas or Polars frame, or an Arrow table, data set or stream. A `target` that ends in `.parquet` is one
+    file, and any other is a folder. The other arguments, and the errors, are those of `PRAGMA lindel_write`.
     """
     named = {
         "columns": columns,
