@@ -24,9 +24,11 @@ impl<'a> Interrupts<'a> {
     /// The C API has no call for this, but a glob checks for an interrupt, and the empty pattern touches no file.
     /// Where external access is switched off, DuckDB refuses the glob first, and the interrupt waits for the callback.
     pub fn check(&mut self) -> Result<()> {
-        if self.asked.elapsed() < PAUSE {
-            return Ok(());
-        }
+        if self.asked.elapsed() < PAUSE { Ok(()) } else { self.check_now() }
+    }
+
+    /// The same, however recently it was asked.
+    pub fn check_now(&mut self) -> Result<()> {
         self.asked = Instant::now();
         match self.factory.glob("") {
             Err(error) if error.code == Some(Code::DUCKDB_V2_ERROR_RUNTIME_INTERRUPT) => Err(error),

@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirEntry, Metadata};
 use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use serde::{Deserialize, Serialize};
@@ -73,8 +73,11 @@ impl Folder {
         &self.0
     }
 
-    /// The path of something inside. It fails if a link lies on the way there.
+    /// The path of something inside. It fails if a link lies on the way there, or if the way leads out.
     pub(super) fn inside(&self, relative: &str) -> Result<PathBuf> {
+        if !leads_down(relative) {
+            return Err(Error::Outside(relative.into()));
+        }
         let path = self.0.join(relative);
         match path.ancestors().skip(1).take_while(|&above| above != self.0).find(|above| above.is_symlink()) {
             Some(link) => Err(Error::Link(link.into())),
@@ -124,6 +127,11 @@ impl Folder {
         listed.sort_unstable_by(|a, b| a.path.cmp(&b.path));
         Ok(listed)
     }
+}
+
+/// Whether a path has only names for steps: no root, and no `..`.
+pub(super) fn leads_down(path: &str) -> bool {
+    Path::new(path).components().all(|step| matches!(step, Component::Normal(_)))
 }
 
 /// As in Hive, Spark and Arrow. A partition's column may start with an underscore, though.

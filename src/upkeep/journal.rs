@@ -14,11 +14,11 @@
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::Write;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::folder::sync_entries;
+use super::folder::{leads_down, sync_entries};
 use super::{Context, DataFile, Error, FileSystem, Folder, Result, RunId, Stamp};
 
 pub const NAME: &str = "journal";
@@ -39,10 +39,7 @@ impl Journal {
     /// `None` unless it is a journal that this run could have written.
     fn parse(json: &[u8], run: &RunId) -> Option<Self> {
         let journal: Self = serde_json::from_slice(json).ok()?;
-        let stays_inside = |path: &String| {
-            let is_plain = Path::new(path).components().all(|step| matches!(step, Component::Normal(_)));
-            is_plain && path.ends_with(".parquet") && !path.contains('\0')
-        };
+        let stays_inside = |path: &String| leads_down(path) && path.ends_with(".parquet") && !path.contains('\0');
         let is_of_run = |path: &String| path.rsplit('/').next().is_some_and(|name| run.has_named(name));
         let is_sound = journal.version == VERSION
             && journal.added.iter().chain(&journal.removed).all(stays_inside)

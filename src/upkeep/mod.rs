@@ -4,6 +4,7 @@
 //! hidden staging folder, finishes their footers, and only then swaps them in, under a journal. A run that is killed
 //! leaves its staging folder behind, and the next one undoes what that journal names.
 
+pub mod arrow_schema;
 pub mod choice;
 mod folder;
 mod journal;
@@ -29,6 +30,8 @@ pub enum Error {
     TableFormat { folder: PathBuf, format: &'static str },
     #[error("\"{}\" is a link, which may lead out of the folder; put the folder itself there", .0.display())]
     Link(PathBuf),
+    #[error("\"{}\" lies outside the folder", .0.display())]
+    Outside(PathBuf),
     #[error("\"{}\" changed while the new files were written, so it was left as it is; run the statement again", .0.display())]
     Changed(PathBuf),
     #[error("another run has been swapping the files of \"{}\" for too long; try again when it has ended", .0.display())]

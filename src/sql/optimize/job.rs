@@ -18,7 +18,7 @@ use crate::sql::statistics::Dataset;
 use crate::sql::write::{
     Job, Merge, Part, ROW, Statements, Ticket, carried_keys, combined_geo, only_match, read_footer,
 };
-use crate::upkeep::{DataFile, Error, Goal};
+use crate::upkeep::{DataFile, Error, Goal, arrow_schema};
 
 const FIELDS: [&str; 4] = ["job", "source", "differing", "share"];
 
@@ -33,10 +33,10 @@ pub fn register(registry: &Registry) -> Result<()> {
 fn choose(batch: &Batch, output: Output) -> Result<()> {
     let (given, footers, mut fields) = (batch.arg(0)?, batch.arg(1)?, output.fields::<4>()?);
     for row in batch.live_rows() {
-        let (task, ticket, listed): (Task, Ticket, Vec<DataFile>) =
+        let (mut task, ticket, listed): (Task, Ticket, Vec<DataFile>) =
             serde_json::from_slice(given.bytes(row).unwrap_or_default())?;
         let dataset = Dataset::new(batch.factory(), footers.bytes(row).unwrap_or_default(), &[])?;
-        let schedule = Schedule::new(&task, &dataset)?;
+        let schedule = Schedule::new(&mut task, &dataset)?;
         let (job, differing) = Chosen::new(&ticket, &dataset, &schedule).into_job(task, listed)?;
         let texts =
             [serde_json::to_string(&job)?, format!("FROM {}", job.source), differing, schedule.share.to_string()];
@@ -168,6 +168,7 @@ impl<'a> Chosen<'a> {
                 inherited.geo = combined_geo(inherited.geo.take().into_iter().chain(Geo::of_footer(&footer)))?;
                 keys.extend(carried_keys([&footer], self.schemas.len() == 1));
             }
+            keys.retain(|key, value| key != arrow_schema::KEY || arrow_schema::is_free_of_dictionaries(value));
             inherited.merges.push(Merge {
                 replaces: oldest_first.into_iter().map(|(.., listed)| listed.clone()).collect(),
                 keys: keys.into_iter().collect(),

@@ -95,9 +95,9 @@ fn newest_first(factory: Factory, names: &[String]) -> Result<Vec<PathBuf>> {
 fn list_merges(batch: &Batch, mut lists: Output) -> Result<()> {
     let (tasks, footers) = (batch.arg(0)?, batch.arg(1)?);
     for row in batch.live_rows() {
-        let task: Task = serde_json::from_slice(tasks.bytes(row).unwrap_or_default())?;
+        let mut task: Task = serde_json::from_slice(tasks.bytes(row).unwrap_or_default())?;
         let dataset = Dataset::new(batch.factory(), footers.bytes(row).unwrap_or_default(), &[])?;
-        let Schedule { mut share, merges, .. } = Schedule::new(&task, &dataset)?;
+        let Schedule { mut share, merges, .. } = Schedule::new(&mut task, &dataset)?;
         let [numbers, mut folders, files, rows, bytes, before, after] = lists.list(row, merges.len())?.fields()?;
         let [numbers, rows, bytes] = [numbers.values::<u64>()?, rows.values()?, bytes.values()?];
         let [before, after] = [before.values::<f64>()?, after.values()?];

@@ -11,7 +11,8 @@ use crate::host::Result;
 use crate::layout::DEFAULT_GROUP_ROWS;
 use crate::pruning::{Axis, Estimate};
 use crate::report::PLANNED_PAGE_ROWS;
-use crate::sql::statistics::{Dataset, Lookup};
+use crate::sql::statistics::Dataset;
+use crate::sql::write::SMALL_GROUP_ROWS;
 use crate::upkeep::choice::{self, Choice, Scope, Sizes};
 use crate::upkeep::record::{Record, file_digest};
 
@@ -58,9 +59,13 @@ struct Clustering {
 }
 
 impl Schedule {
-    pub fn new(task: &Task, dataset: &Dataset) -> Result<Self> {
+    /// It also gives the task the size of row groups that `lindel_write` would choose for these columns.
+    pub fn new(task: &mut Task, dataset: &Dataset) -> Result<Self> {
         let wish = Wish::new(task, dataset)?;
-        let (sizes, partitions) = (sizes(task, dataset, &wish)?, partitions(task, dataset, &wish));
+        if task.settings.row_group_size.is_none() && !wish.workload.axes.iter().all(Axis::skips_pages) {
+            (task.settings.row_group_size, task.group_rows) = (Some(SMALL_GROUP_ROWS), SMALL_GROUP_ROWS);
+        }
+        let (sizes, partitions) = (sizes(task, &wish), partitions(task, dataset, &wish));
         let members = || partitions.values().flatten();
         let rows_of = |member: &Member| wish.statistics.rows[member.groups.clone()].iter().sum::<u64>();
         let all_rows = members().map(rows_of).sum::<u64>().max(1) as f64;
@@ -115,18 +120,15 @@ pub fn folder_of(path: &str) -> &str {
     path.rsplit_once(std::path::is_separator).map_or("", |(folder, _)| folder)
 }
 
-fn sizes(task: &Task, dataset: &Dataset, wish: &Wish) -> Result<Sizes> {
-    let mut skips_pages = task.skips_pages;
-    for axis in &wish.workload.axes {
-        skips_pages &= Lookup::of_axis(dataset, axis)?.can_skip_pages();
-    }
-    let group_rows = u64::from(task.group_rows);
-    Ok(Sizes {
+fn sizes(task: &Task, wish: &Wish) -> Sizes {
+    let (group_rows, has_pages) =
+        (u64::from(task.group_rows), task.writes_page_index && wish.workload.axes.iter().all(Axis::skips_pages));
+    Sizes {
         group_rows,
-        unit_rows: if skips_pages { group_rows.min(PLANNED_PAGE_ROWS) } else { group_rows },
+        unit_rows: if has_pages { group_rows.min(PLANNED_PAGE_ROWS) } else { group_rows },
         file_bytes: task.file_bytes,
         max_bytes: task.max_bytes.unwrap_or(u64::MAX),
-    })
+    }
 }
 
 /// The files of each folder. One that has none of the columns belongs to some other table, and is left out.

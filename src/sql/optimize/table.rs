@@ -15,7 +15,6 @@ use crate::sql::layout::request::Request;
 use crate::sql::layout::source::Source;
 use crate::sql::names::{quote_identifier, quote_literal};
 use crate::sql::write::{constant_texts, decode};
-use crate::upkeep::RunId;
 
 /// A table's statistics keep this much of a string.
 const PREFIX_BYTES: usize = 12;
@@ -139,8 +138,10 @@ fn plan_queries(bind: &Bind) -> Result<Plan> {
         );
     }
 
-    // The planner sees what statistics will show. The rows themselves pass by it in a struct.
-    let whole = format!("__lindel_whole_{}", RunId::new());
+    // The planner sees what statistics will show. The rows themselves pass by it in a struct, whose name is too
+    // long to be a column's.
+    let longest_name = columns.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+    let whole = format!("__lindel_whole{}", "_".repeat(longest_name));
     let as_planned = |(name, logical_type): &(String, Type)| {
         let column = quote_identifier(name);
         Ok(format!("{} AS {column}, ", with_prefixes(&column, logical_type)?.unwrap_or(column.clone())))

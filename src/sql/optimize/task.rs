@@ -37,7 +37,7 @@ pub struct Task {
     pub settings: Settings,
     pub group_rows: u32,
     pub file_bytes: u64,
-    pub skips_pages: bool,
+    pub writes_page_index: bool,
     pub max_bytes: Option<u64>,
     pub rewrites_all: bool,
 }
@@ -72,7 +72,7 @@ impl Task {
             settings: options.settings.clone(),
             group_rows: options.group_rows(),
             file_bytes: options.file_bytes(),
-            skips_pages: options.settings.options.get("write_page_index").is_none_or(|flag| flag == "true"),
+            writes_page_index: options.settings.options.get("write_page_index").is_none_or(|flag| flag == "true"),
             max_bytes,
             rewrites_all,
         };

@@ -75,6 +75,8 @@ fn plan_step(bind: &Bind) -> Result<Plan> {
             let answer =
                 session.lock()?.step(&step, arguments, row).map_err(|error| error.in_caller(&ticket.caller))?;
             if answer == "parked" {
+                // After an interrupt, no next statement would come to take the run.
+                Interrupts::new(arguments.factory()).check_now()?;
                 let parked = Some((Instant::now(), session.clone()));
                 RUNS.lock()?.insert(ticket.id.clone(), Slot { session: Arc::downgrade(&session), parked });
             }

@@ -8,8 +8,8 @@
 //!    rows that it writes, and if it is *balanced*.
 //! 3. Merges of files that are clustered already wait until together they make a difference to the partition.
 //!
-//! A merge is balanced if its rows end up in batches that are, on average, some factor larger than those they came
-//! from. A row can then be rewritten only so often: the logarithm of the number of appends.
+//! A *batch* is some files that were clustered together. A merge is balanced if no batch makes up two thirds of it. Each
+//! rewrite then moves a row to a batch half as large again, so rewrites grow with the logarithm of the appends.
 
 mod forecast;
 mod pairing;
@@ -22,11 +22,17 @@ use std::ops::Range;
 use forecast::{Forecaster, Spread};
 use pairing::{Step, pair_up};
 
-use crate::knob;
 use crate::pruning::{Estimate, Workload};
 
 /// Opening a file costs as much as reading this share of a row group. At the default size that is two pages.
 const OPENING_SHARE: f64 = 1.0 / 16.0;
+/// The largest share of a merge that may come from one batch.
+const LARGEST_BATCH_SHARE: f64 = 0.66;
+/// A merge has to save this share of what its files will cost.
+const LEAST_GAIN: f64 = 0.05;
+/// Clustered files are left as they are until merges would save this share of their partition's cost. By waiting,
+/// batches that follow each other in time are merged several at once.
+const SLACK: f64 = 0.1;
 /// A file that reads this many times its forecast was clustered for something else.
 const MISFIT: f64 = 2.0;
 
@@ -101,10 +107,9 @@ struct Node {
 #[derive(Default)]
 struct Mix {
     batches: HashMap<usize, f64>,
-    /// Over the batches, the sum of `size * log2(size)`.
-    weighted_logs: f64,
-    clustered: f64,
-    unclustered: f64,
+    largest: f64,
+    /// With the files that belong to no batch.
+    total: f64,
 }
 
 /// Judges the partition by about `probes` filters.
@@ -141,7 +146,7 @@ pub fn choose(
 
     if scope == Scope::Everything {
         root.merges = vec![Merge { files: root.whole.files.clone(), ..chooser.forecast_merge(&root) }];
-    } else if root.cost_saved < f64::from(knob("SLACK", 0.1)) * chooser.cost(&root) {
+    } else if root.cost_saved < SLACK * chooser.cost(&root) {
         root.merges.retain(|merge| merge.has_unclustered);
     }
     root.merges.iter_mut().for_each(|merge| merge.files.sort_unstable());
@@ -184,10 +189,9 @@ impl Chooser<'_> {
         }
         let has_unclustered = batch.is_none() && rows > 0;
         let whole = Merge { files: vec![index], rows, bytes: file.bytes, has_unclustered, ..Merge::default() };
-        let mut mix = Mix::default();
-        match batch {
-            Some(batch) => mix.add_batch(batch, self.size(rows)),
-            None => mix.unclustered = self.size(rows),
+        let mut mix = Mix { total: self.size(rows), ..Mix::default() };
+        if let Some(batch) = batch {
+            mix.add_batch(batch, self.size(rows));
         }
         Node { whole, spread, rows_read, calibration, mix, merges: Vec::new(), rows_merged: 0, cost_saved: 0.0 }
     }
@@ -204,7 +208,7 @@ impl Chooser<'_> {
         }
         let merge = self.forecast_merge(node);
         let further_share = (rows - node.rows_merged) as f64 / rows as f64;
-        let price = f64::from(knob("GAIN", 0.15)) * (self.cost(node) - merge.cost_saved) * further_share;
+        let price = LEAST_GAIN * (self.cost(node) - merge.cost_saved) * further_share;
         if merge.cost_saved > node.cost_saved + price {
             (node.rows_merged, node.cost_saved) = (rows, merge.cost_saved);
             node.merges = vec![Merge { files: node.whole.files.clone(), ..merge }];
@@ -217,7 +221,8 @@ impl Chooser<'_> {
         // The forecast errs for the merge as it does for the files that were planned already.
         let bias = (node.calibration[1] / node.calibration[0].max(1.0)).exp();
         let rows_read = (bias * self.forecaster.forecast(&node.spread, self.units(rows))).min(rows as f64);
-        let cost = rows_read + bytes.div_ceil(self.sizes.file_bytes) as f64 * self.opening_cost;
+        let files = bytes.div_ceil(self.sizes.file_bytes).min(rows.div_ceil(self.sizes.group_rows));
+        let cost = rows_read + files as f64 * self.opening_cost;
         let (rows_saved, cost_saved) = (node.rows_read - rows_read, self.cost(node) - cost);
         Merge { files: Vec::new(), rows_saved, cost_saved, ..node.whole }
     }
@@ -234,7 +239,7 @@ impl Node {
         self.rows_read += other.rows_read;
         self.calibration = [0, 1].map(|sum| self.calibration[sum] + other.calibration[sum]);
         other.mix.batches.into_iter().for_each(|(batch, size)| self.mix.add_batch(batch, size));
-        self.mix.unclustered += other.mix.unclustered;
+        self.mix.total += other.mix.total;
         self.merges.extend(other.merges);
         self.rows_merged += other.rows_merged;
         self.cost_saved += other.cost_saved;
@@ -244,20 +249,12 @@ impl Node {
 
 impl Mix {
     fn add_batch(&mut self, batch: usize, size: f64) {
-        let total = self.batches.entry(batch).or_default();
-        self.weighted_logs += weighted_log(*total + size) - weighted_log(*total);
-        *total += size;
-        self.clustered += size;
+        let sum = self.batches.entry(batch).or_default();
+        *sum += size;
+        self.largest = self.largest.max(*sum);
     }
 
-    /// Whether the entropy of the sizes pays for the clustered rows. The others are due to be written once anyway.
     fn is_balanced(&self) -> bool {
-        let bits =
-            weighted_log(self.clustered + self.unclustered) - self.weighted_logs - weighted_log(self.unclustered);
-        bits >= f64::from(knob("BITS", 0.7)) * self.clustered
+        self.largest <= LARGEST_BATCH_SHARE * self.total
     }
-}
-
-fn weighted_log(size: f64) -> f64 {
-    size * size.max(1.0).log2()
 }
