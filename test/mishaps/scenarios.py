@@ -1,0 +1,259 @@
+"""Runs on a folder with a mishap at each step in turn. test_mishaps.py starts this with intercept.c preloaded.
+
+A step is a call of the C library that changes something in the folder.
+"""
+
+import ctypes
+import errno
+import itertools
+import os
+import shutil
+import signal
+import sys
+from collections import Counter
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tools.extension import connect
+
+[_, SCENARIO, BUILD, SCRATCH] = sys.argv
+FOLDER, SAVED = Path(SCRATCH) / "folder", Path(SCRATCH) / "saved"
+OPTIMIZE = f"PRAGMA lindel_optimize('{FOLDER}', columns = ['x'])"
+OLD_FILES = {"k=0/a.parquet": range(0, 10), "k=0/b.parquet": range(10, 20), "k=1/c.parquet": range(20, 30)}
+OLD_FILES |= {"k=1/d.parquet": range(30, 40)}
+OLD_ROWS = Counter(range(40))
+NEW_ROWS = Counter(range(100, 110))
+
+
+def open_database():
+    # Without threads of its own, the process can fork, and its steps come in one order.
+    con = connect(BUILD, threads=1, async_threads=0)
+    con.execute("CREATE VIEW new AS SELECT range AS x, range % 2 AS k FROM range(100, 110)")
+    con.execute("CREATE VIEW nothing AS FROM new LIMIT 0")
+    return con
+
+
+def put(name, values):
+    (FOLDER / name).parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(pa.table({"x": values}), FOLDER / name)
+
+
+def visible_rows():
+    """As a reader with a glob finds them, hidden folders included."""
+    tables = [pq.ParquetFile(path).read(use_threads=False) for path in FOLDER.rglob("*.parquet")]
+    return Counter(x for table in tables for x in table["x"].to_pylist())
+
+
+def contents():
+    return {path: path.is_file() and path.read_bytes() for path in FOLDER.rglob("*")}
+
+
+def is_tidy():
+    return all(path.suffix == ".parquet" or path.name.startswith("k=") for path in FOLDER.rglob("*"))
+
+
+@contextmanager
+def intercepted(on_step):
+    """`on_step` gets a step's number, call and path, and may return an errno. Yields the steps that were taken."""
+    library, steps = ctypes.CDLL(os.environ["LD_PRELOAD"]), []
+
+    @ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_char_p, ctypes.c_char_p)
+    def hook(call, path):
+        steps.append((call.decode(), Path(path.decode())))
+        return on_step(len(steps) - 1, *steps[-1]) or 0
+
+    (ctypes.c_char * 4096).in_dll(library, "watched").value = bytes(FOLDER)
+    pointer = ctypes.c_void_p.in_dll(library, "hook")
+    pointer.value = ctypes.cast(hook, ctypes.c_void_p).value
+    try:
+        yield steps
+    finally:
+        pointer.value = None
+
+
+def from_each_step():
+    """Counts, and each time puts the folder back as it was at the start."""
+    shutil.rmtree(SAVED, ignore_errors=True)
+    shutil.copytree(FOLDER, SAVED)
+    for step in itertools.count():
+        shutil.rmtree(FOLDER)
+        shutil.copytree(SAVED, FOLDER)
+        yield step
+
+
+def is_killed(statement, is_fatal):
+    """Runs the statement in a child, which gets SIGKILL just before a fatal step."""
+    if not (child := os.fork()):
+        signal.alarm(20)
+        try:
+            with intercepted(lambda *step: is_fatal(*step) and os.kill(os.getpid(), signal.SIGKILL)):
+                con.execute(statement).fetchall()
+            os._exit(0)
+        finally:
+            os._exit(1)
+    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    assert code in (0, -signal.SIGKILL)
+    return code != 0
+
+
+def attempt(statement, on_step):
+    """The error, if any, and the steps."""
+    with intercepted(on_step) as steps:
+        try:
+            con.execute(statement).fetchall()
+        except duckdb.Error as error:
+            assert not isinstance(error, duckdb.InternalException | duckdb.FatalException)
+            return error, steps
+    return None, steps
+
+
+def recover_by_writing():
+    con.execute(f"PRAGMA lindel_write('nothing', '{FOLDER}', columns = ['x'], append = true)")
+
+
+def kill_everywhere(statement, outcomes, recover):
+    """Returns what readers could see after the kills."""
+    seen = []
+    for fatal in from_each_step():
+        if not is_killed(statement, lambda step, *_, fatal=fatal: step == fatal):
+            return seen
+        seen.append(visible_rows())
+        assert any(outcome <= seen[-1] for outcome in outcomes), fatal
+        recover(fatal)
+        assert visible_rows() in outcomes and is_tidy(), fatal
+
+
+def killed_optimize():
+    seen = kill_everywhere(
+        OPTIMIZE, [OLD_ROWS], lambda step: recover_by_writing() if step % 2 else con.execute(OPTIMIZE)
+    )
+    assert len(seen) > 20 and OLD_ROWS + OLD_ROWS in seen and all(rows <= OLD_ROWS + OLD_ROWS for rows in seen)
+
+
+def killed_overwrite():
+    statement = f"PRAGMA lindel_write('new', '{FOLDER}', columns = ['x'], partition_by = ['k'], overwrite = true)"
+    assert OLD_ROWS + NEW_ROWS in kill_everywhere(statement, [OLD_ROWS, NEW_ROWS], lambda _: recover_by_writing())
+
+
+def killed_recovery():
+    assert is_killed(OPTIMIZE, lambda _, call, path: path.name == "old-3")
+    statement = f"PRAGMA lindel_optimize('{FOLDER}', columns = ['x'], max_bytes = 1)"
+    assert len(kill_everywhere(statement, [OLD_ROWS], lambda _: con.execute(statement))) > 8
+
+
+def killed_on_another_level():
+    on_partition = OPTIMIZE.replace(str(FOLDER), f"{FOLDER}/k=1")
+    assert is_killed(OPTIMIZE, lambda _, call, path: path.name == "old-0")
+    error, _ = attempt(on_partition, lambda *_: 0)
+    assert "run lindel_optimize on that folder first" in str(error)
+    recover_by_writing()
+
+    assert is_killed(on_partition, lambda _, call, path: path.name == "old-0")
+    assert visible_rows() != OLD_ROWS
+    con.execute(OPTIMIZE)
+    assert visible_rows() == OLD_ROWS and is_tidy()
+
+
+def old_file_removed_after_a_kill():
+    assert is_killed(OPTIMIZE, lambda _, call, path: path.name == "old-0")
+    (FOLDER / "k=0/a.parquet").unlink()
+    error, _ = attempt(OPTIMIZE, lambda *_: 0)
+    assert "k=0/a.parquet" in str(error) and "cannot be undone" in str(error)
+    assert visible_rows() >= OLD_ROWS
+
+
+def full_disk():
+    """From some step on, nothing that takes room succeeds."""
+    before, failures, takes_room = contents(), 0, ("mkdir", "write", "pwrite", "pwrite64")
+    for first in from_each_step():
+        error, steps = attempt(
+            OPTIMIZE, lambda step, call, _, first=first: step >= first and call in takes_room and errno.ENOSPC
+        )
+        if not error:
+            break
+        assert "No space left" in str(error) and contents() == before, (first, error)
+        failures += 1
+    assert failures > 5 and not any(call in takes_room for call, _ in steps[first:])
+
+
+def failing_call():
+    for failing in from_each_step():
+        _, steps = attempt(OPTIMIZE, lambda step, *_, failing=failing: step == failing and errno.EIO)
+        assert visible_rows() == OLD_ROWS, steps[failing]
+        if failing >= len(steps):
+            break
+    assert failing > 20
+
+
+def no_renames():
+    before = contents()
+    error, _ = attempt(OPTIMIZE, lambda _, call, path: call == "rename" and errno.ENOSYS)
+    assert error and contents() == before
+
+
+def interrupt():
+    before, stopped = contents(), 0
+    for at in from_each_step():
+        error, steps = attempt(OPTIMIZE, lambda step, *_, at=at: step == at and con.interrupt())
+        assert visible_rows() == OLD_ROWS and is_tidy(), (at, error)
+        stopped += isinstance(error, duckdb.InterruptException) and contents() == before
+        if at >= len(steps):
+            break
+    assert stopped > 5
+
+
+def changing_file():
+    """One file arrives and another is replaced."""
+
+    def change():
+        put("k=0/arrived.parquet", range(100, 105))
+        put("k=1/c.draft", [*range(20, 30), *range(105, 110)])
+        (FOLDER / "k=1/c.draft").replace(FOLDER / "k=1/c.parquet")
+
+    for at in from_each_step():
+        # Once the old file has gone, its name is free, and rows that come under it are new rows.
+        _, steps = attempt(
+            OPTIMIZE, lambda step, *_, at=at: step == at and (FOLDER / "k=1/c.parquet").exists() and change()
+        )
+        if not (FOLDER / "k=0/arrived.parquet").exists():
+            break
+        assert visible_rows() == OLD_ROWS + NEW_ROWS and (FOLDER / "k=1/c.parquet").exists(), steps[at]
+    assert at > 15
+
+
+def other_run():
+    """Another connection appends and optimizes while this one has its new files ready."""
+    for moment in ("new-0-0", "new-1-0"):
+        other = open_database()
+        statements = [f"PRAGMA lindel_write('new', '{FOLDER}', columns = ['x'], append = true)", OPTIMIZE]
+
+        def interfere(_, call, path, moment=moment, other=other, statements=statements):
+            while (call, path.name) == ("fsync", moment) and statements:
+                other.execute(statements.pop(0))
+
+        expected = visible_rows() + NEW_ROWS
+        attempt(OPTIMIZE.replace(")", ", rewrite_all = true)"), interfere)
+        assert not statements and visible_rows() == expected and is_tidy()
+
+
+def spoilt_output():
+    """A new file has other values than were written to it, or lacks a row."""
+    for spoil in (lambda values: [*values[1:], -1], lambda values: values[1:]):
+
+        def interfere(_, call, path, spoil=spoil):
+            if (call, path.name) == ("fsync", "new-1-0"):
+                pq.write_table(pa.table({"x": spoil(pq.ParquetFile(path).read()["x"].to_pylist())}), path)
+
+        before = contents()
+        error, _ = attempt(OPTIMIZE, interfere)
+        assert "did not come back the same" in str(error) and contents() == before
+
+
+con = open_database()
+for name, values in OLD_FILES.items():
+    put(name, values)
+globals()[SCENARIO]()
