@@ -135,6 +135,13 @@ def test_the_most_tiles_of_strings_are_balanced(con, text, other):
     assert con.execute(f"SELECT max(n) FROM ({sizes})").fetchall()[0][0] < 2 * 200000 / 1024
 
 
+def test_groups_of_many_pages_skip_by_a_number_beside_a_unique_string(con):
+    con.execute("CREATE TABLE t AS SELECT md5(i::VARCHAR) AS name, hash(i) % 1000 AS n FROM range(32 * 16384) r(i)")
+    con.execute("CREATE TABLE c AS FROM lindel_cluster('t', ['name', 'n'], 16384)")
+    widths = "SELECT max(n) - min(n) AS width FROM c GROUP BY rowid // 16384"
+    assert con.execute(f"SELECT avg(width) FROM ({widths})").fetchall()[0][0] < 700
+
+
 def test_few_groups_leave_no_column_unsorted(con):
     columns = "'u' || hash(i) % 5000 AS name, md5(i::VARCHAR)::UUID AS id, hash(i, 1) % 30000000 AS moment"
     con.execute(f"CREATE TABLE t AS SELECT {columns} FROM range(25 * 2048) r(i)")

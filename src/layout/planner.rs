@@ -47,6 +47,8 @@ const PAGE_EFFORT: Effort = Effort { rows: 256, probes: 128, edges: 3, tie_axes:
 const UNEVENNESS_COST: f32 = 0.003;
 /// An axis is still uncut in a node whose values on it span more than this share of all rows.
 const UNCUT_SHARE: f32 = 0.75;
+/// Where groups have several pages, at most one in this many cuts between groups is forced on an uncut axis.
+const GROUP_CUTS_PER_FORCED_CUT: usize = 3;
 /// The last cut of a level parts about this many units, counting those that its probes also meet.
 const UNITS_PER_PROBE_SET: usize = 4;
 
@@ -66,6 +68,14 @@ pub struct Planner {
     threads: usize,
 }
 
+/// What all nodes of a chunk share.
+struct Chunk {
+    /// `None` if there is no cut to choose.
+    ranks: Option<Ranks>,
+    /// The cuts between groups that lie above each row, if the tree is even.
+    group_depth: usize,
+}
+
 /// A box that is yet to be split.
 struct Node<'a> {
     positions: &'a mut [Position],
@@ -74,8 +84,7 @@ struct Node<'a> {
     /// Some of its points, in random order.
     sample: Points,
     probes: ProbeSet<'a>,
-    /// Of the whole chunk.
-    ranks: Option<&'a Ranks>,
+    chunk: &'a Chunk,
     /// How many more cuts below it may be lopsided. Each costs a pass over nearly all rows.
     lopsided_cuts: usize,
 }
@@ -114,15 +123,9 @@ impl Planner {
             None => Probes::new(self.dims()),
         };
         add_missing_rows(&mut sample, positions, self.dims());
+        let chunk = Chunk { ranks, group_depth: rows.len().div_ceil(self.levels.group_rows).ilog2() as usize };
         let lopsided_cuts = 8 + 2 * self.dims();
-        self.split(Node {
-            positions,
-            rows,
-            sample,
-            probes: ProbeSet::new(&probes),
-            ranks: ranks.as_ref(),
-            lopsided_cuts,
-        })
+        self.split(Node { positions, rows, sample, probes: ProbeSet::new(&probes), chunk: &chunk, lopsided_cuts })
     }
 
     /// How many probes a node of this many rows needs, so that enough reach the last cuts of each level.
@@ -139,7 +142,7 @@ impl Planner {
             return Tree::Leaf(Leaf::new(node.positions, &node.sample, &types).into());
         };
         let (order, low_units) = self.choose_cut(&mut node, edges);
-        let Node { positions, rows, sample, probes, ranks, lopsided_cuts } = node;
+        let Node { positions, rows, sample, probes, chunk, lopsided_cuts } = node;
         let low_rows = edges.rows_before(low_units);
         let pivot = select(positions, sample.stride, order, low_rows);
 
@@ -158,7 +161,7 @@ impl Planner {
             rows: rows.start..middle,
             sample: low_sample,
             probes: low_probes,
-            ranks,
+            chunk,
             lopsided_cuts,
         };
         let high = Node {
@@ -166,7 +169,7 @@ impl Planner {
             rows: middle..rows.end,
             sample: high_sample,
             probes: high_probes,
-            ranks,
+            chunk,
             lopsided_cuts,
         };
         let sides = rayon::join(|| self.split(low), || self.split(high)).into();
@@ -194,7 +197,7 @@ impl Planner {
         node.probes = node.probes.thinned(self.probes_for(node.rows.len()), units, dims);
         let probes = node.probes.thinned(effort.probes, units, dims);
         let evaluator = SplitEvaluator::new(&node.sample, effort.rows, &extremes, &probes, units);
-        for axis in self.axes_to_try(node, evaluator.free_axes(), &extremes) {
+        for axis in self.axes_to_try(node, edges, evaluator.free_axes(), &extremes) {
             let tried = edges_to_try(&evaluator, axis, node, edges, effort, is_learnt);
             let rank_of = evaluator.ranks_of_shares(axis);
             let candidate = |&low_units: &usize| {
@@ -223,15 +226,28 @@ impl Planner {
     }
 
     /// The measure may be lowest if a column is never cut, as beside a unique identifier. But whoever names a column
-    /// expects its filters to skip, so the last cuts go to the named columns that no cut has narrowed yet.
-    fn axes_to_try(&self, node: &Node, free_axes: &[usize], extremes: &[Extremes]) -> Vec<usize> {
+    /// expects its filters to skip, so the last cuts between groups, and between pages, go to the named columns that no cut
+    /// has narrowed yet.
+    fn axes_to_try(&self, node: &Node, edges: Edges, free_axes: &[usize], extremes: &[Extremes]) -> Vec<usize> {
         let is_uncut = |&axis: &usize| {
-            let share =
-                node.ranks.zip(extremes[axis].values()).map(|(ranks, ends)| ranks.axes[axis].share_within(ends));
+            let share = node
+                .chunk
+                .ranks
+                .as_ref()
+                .zip(extremes[axis].values())
+                .map(|(ranks, ends)| ranks.axes[axis].share_within(ends));
             self.is_named(axis) && share.is_some_and(|share| share > UNCUT_SHARE)
         };
         let uncut: Vec<usize> = free_axes.iter().copied().filter(is_uncut).collect();
-        if node.rows.len() <= self.levels.page_rows << uncut.len() { uncut } else { free_axes.to_vec() }
+        let Levels { group_rows, page_rows, .. } = self.levels;
+        // Each such cut makes other filters read up to twice the groups, so they get only a part of those cuts.
+        let group_cuts = uncut.len().min(node.chunk.group_depth / GROUP_CUTS_PER_FORCED_CUT);
+        let last_group_cuts = !edges.is_page_level && node.rows.len() <= group_rows << group_cuts;
+        if last_group_cuts && group_cuts > 0 || node.rows.len() <= page_rows << uncut.len() {
+            uncut
+        } else {
+            free_axes.to_vec()
+        }
     }
 }
 
