@@ -37,13 +37,13 @@ def main(file: Path) -> None:
     con, workload = connect(), WORKLOADS["tpch"]
     data, source, columns = Table(con, tpch.lineitem(50_000)), tpch.parquet_file(), workload.best_columns.split(", ")
     con.execute("SET enable_external_file_cache = false")
-    fresh, many = workload.queries(data, FRESH_OF_EACH_KIND, seed=0), workload.queries(data, 150, seed=1)
+    fresh, many = workload.queries(data, FRESH_OF_EACH_KIND, seed=0), workload.queries(data, 72, seed=1)
     narrowed = [kept for query in many if (kept := {name: query[name] for name in columns if name in query})]
     logs = {
         "Learnt from one of each kind": workload.queries(data, 1, seed=1),
         "Learnt from ten of each kind": workload.queries(data, 10, seed=1),
-        "Learnt from 1,000 filters": workload.queries(data, 72, seed=1),
-        "1,000 filters, cut down to the best `columns`": narrowed[:1000],
+        "Learnt from 1,000 filters": many,
+        "Their terms on the best `columns`": narrowed,
     }
     write = f"PRAGMA lindel_write('{source}', '{file}', {{}})"
     statements = {

@@ -179,7 +179,7 @@ def _gazetteer(table: Table, rng: Random) -> Kinds:
 
 WORKLOADS = {
     "tpch": Workload(lineitem, _tpch, "l_shipdate, o_orderdate, o_orderstatus, p_brand"),
-    "dashboard": Workload(lambda: f"FROM {_file('flights')}", dashboard, "scheduled, carrier, origin"),
+    "dashboard": Workload(lambda: f"FROM {_file('flights')}", dashboard, "carrier, origin, scheduled"),
     "map": Workload(lambda: f"FROM {_file('cities')}", _map, "lon, lat, population"),
     # No constant in lindel was chosen with these two in view.
     "service-log": Workload(_service_log, _on_call, "latency, level, logged, service, status, tenant, trace"),
