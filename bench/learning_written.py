@@ -39,7 +39,7 @@ def main(file: Path) -> None:
     con.execute("SET enable_external_file_cache = false")
     fresh, many = workload.queries(data, FRESH_OF_EACH_KIND, seed=0), workload.queries(data, 72, seed=1)
     narrowed = [kept for query in many if (kept := {name: query[name] for name in columns if name in query})]
-    logs = {
+    logs: dict[str, Sequence[Query]] = {
         "Learnt from one of each kind": workload.queries(data, 1, seed=1),
         "Learnt from ten of each kind": workload.queries(data, 10, seed=1),
         "Learnt from 1,000 filters": many,

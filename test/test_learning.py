@@ -149,7 +149,14 @@ def optimize(con):
     con.execute("PRAGMA lindel_optimize('out', filters = getvariable('filters'))")
 
 
-@pytest.mark.parametrize("write", [write_in_sql, write_partitions, write_in_python, append, optimize])
+def optimize_in_python(con):
+    con.execute("COPY people TO 'out/plain.parquet'")
+    duckdb_lindel.optimize(con, "out", filters=PRIVATE_FILTERS)
+
+
+@pytest.mark.parametrize(
+    "write", [write_in_sql, write_partitions, write_in_python, append, optimize, optimize_in_python]
+)
 def test_no_constant_is_stored(con, write):
     people = "a, b, c * 100 AS price, 'name ' || d AS name, DATE '2024-01-01' + c AS day, a % 2 AS half"
     con.execute(f"CREATE TABLE people AS SELECT {people} FROM t LIMIT 30000")
@@ -177,6 +184,13 @@ def test_an_append_is_clustered_for_the_same_filters(con):
     con.execute("PRAGMA lindel_write('later', 'out', append = true)")
     [appended] = set(Path("out").glob("*.parquet")) - first
     assert share_read(windows("bc", 0, 100, seed=1, starts=range(5000, 6000)), appended) < 2.5 / GROUPS
+
+
+def test_optimize_clusters_for_filters(con):
+    con.execute("PRAGMA lindel_write('t', 'out', columns = ['a'], row_group_size = 2048)")
+    con.execute("PRAGMA lindel_optimize('out', filters = ['b = 5 AND c = 700'])")
+    [rewritten] = Path("out").glob("*.parquet")
+    assert share_read(windows("bc", 0, 100, seed=1), rewritten) < 2.5 / GROUPS
 
 
 def test_from_the_query_log_to_a_file(con):

@@ -17,7 +17,7 @@ const TRIED_ROWS: usize = 128;
 pub fn positions_of(scale: &Scale, values: &Values) -> Vec<Position> {
     let Data::Text(texts) = &values.data else { return scale.positions_of(values) };
     let Some((distinct, mut indices)) = by_address(texts) else { return scale.positions_of(values) };
-    let positions = scale.positions_of(&Values::new(Data::Text(distinct), []));
+    let positions = scale.positions_of(&Values::new(distinct, []));
     for (slot, &is_null) in indices.iter_mut().zip(&values.nulls) {
         *slot = if is_null { scale.null_position } else { positions[*slot as usize] };
     }
@@ -25,7 +25,7 @@ pub fn positions_of(scale: &Scale, values: &Values) -> Vec<Position> {
 }
 
 /// The strings with few repeats left, and the index of each row's among them. `None` if they do not repeat.
-fn by_address<'a>(texts: &'a [Cow<[u8]>]) -> Option<(Vec<Cow<'a, [u8]>>, Vec<u32>)> {
+fn by_address<'a>(texts: &'a [Cow<[u8]>]) -> Option<(Data<'a>, Vec<u32>)> {
     let (mut slots, mut distinct) = ([(std::ptr::null(), 0, 0); 1 << SLOT_BITS], Vec::new());
     let mut indices = vec![0; texts.len()];
     for (row, (text, index)) in texts.iter().zip(&mut indices).enumerate() {
@@ -40,5 +40,5 @@ fn by_address<'a>(texts: &'a [Cow<[u8]>]) -> Option<(Vec<Cow<'a, [u8]>>, Vec<u32
         }
         *index = slot.2;
     }
-    Some((distinct, indices))
+    Some((Data::Text(distinct), indices))
 }
