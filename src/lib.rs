@@ -29,15 +29,3 @@ unsafe extern "C" fn lindel_init_c_api_v2(input: &host::ExtensionInput) {
     // SAFETY: promised by the caller.
     unsafe { host::load(input, sql::register) }
 }
-
-pub(crate) fn knob(name: &'static str, default: f32) -> f32 {
-    static KNOBS: std::sync::LazyLock<Vec<(String, f32)>> = std::sync::LazyLock::new(|| {
-        std::env::var("KNOBS")
-            .unwrap_or_default()
-            .split(',')
-            .filter_map(|p| p.split_once('='))
-            .map(|(k, v)| (k.to_owned(), v.parse().unwrap()))
-            .collect()
-    });
-    KNOBS.iter().find(|k| k.0 == name).map_or(default, |k| k.1)
-}

@@ -78,8 +78,8 @@ def test_any_shape_serves_every_column_and_boxes(con, seed):
             assert groups_read(columns, order, filters) <= 0.8 * groups, (names, groups, i)
     filters = boxes(rng, columns, is_text)
     plain = np.lexsort(columns[::-1])
-    # Rare rows that do not fill a group share it with common ones, and that group then spans all other columns. No order
-    # can both set them apart and spare a box that group.
+    # Rare rows that do not fill a group share it with common ones, and that group then spans all other columns.
+    # No order can both set them apart and spare a box that group.
     shared = names.count("lopsided") + 2 * names.count("mostly zero")
     assert groups_read(columns, order, filters) <= 1.5 * groups_read(columns, plain, filters) + shared, (names, groups)
 

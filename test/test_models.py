@@ -1,4 +1,4 @@
-"""Models are a stored format: their keys and tiles follow the documented rules, and an old one keeps its keys and tiles."""
+"""Models are a stored format: keys and tiles follow the documented rules, and an old model keeps its own."""
 
 import hashlib
 from pathlib import Path
@@ -95,9 +95,7 @@ def test_a_model_of_four_numbers_is_small(con):
 
 
 def test_each_row_may_have_a_model_of_its_own(con):
-    con.execute(
-        "CREATE TABLE t AS SELECT i, i % 300 AS customer, (hash(i) % (100 + customer))::UBIGINT AS x FROM range(9000) r(i)"
-    )
+    con.execute("CREATE TABLE t AS SELECT i, i % 300 AS customer, hash(i) >> 50 AS x FROM range(9000) r(i)")
     con.execute("CREATE TABLE models AS SELECT customer, lindel_fit(x, i) AS model FROM t GROUP BY customer")
     results = "list([x::UBIGINT, i::UBIGINT + (1::UBIGINT << 63)]), list(lindel_tile(model, 4, x, i))"
     for model, rows, tiles in con.execute(f"SELECT model, {results} FROM t NATURAL JOIN models GROUP BY 1").fetchall():

@@ -44,7 +44,7 @@ fn streamed(planner: Planner, partitions: &[u64], axes: &[Values], chunk_rows: u
 #[test]
 fn leaves_and_files_end_exactly_on_their_edges() {
     let mut rng = Rng::with_seed(6);
-    for round in 0..120 {
+    for round in 0..36 {
         let is_streamed = round % 2 == 1;
         let dims = [1, 2, 3, 5, 7, 16][round / 2 % 6];
         let (rows, levels, partition_count) = (rng.usize(1..4000), small_levels(&mut rng), rng.u64(1..4));

@@ -42,6 +42,8 @@ const LARGEST_SET_APART: f32 = 0.125;
 const LEAST_SAVING: f32 = 0.03;
 /// A side with less than this share waits until the fullest tile is no more than so many times as large.
 const SMALLEST_PROMPT_SIDE: f32 = 0.25;
+/// Each such side takes a tile and leaves the others fuller, so there are only a few.
+const SMALL_SIDES_PER_AXIS: usize = 2;
 /// However small, one more such side gets a tile with every this many tiles.
 const TILES_PER_TINY_TILE: usize = 24;
 
@@ -70,8 +72,15 @@ fn cut_tiles(scales: &[Scale], sample: &[Values]) -> Option<Box<TileCut>> {
     let ranks = ranks_on(&planning_scales, &points, points.len().min(RANKED_ROWS));
     let probes = Workload::of_axes(vec![axis; scales.len()]).probes(&ranks, TYPICAL_TILES as usize, ranks.rows());
 
-    let mut builder =
-        Builder { scales, rows: points.len(), nodes: Vec::new(), pending: Vec::new(), prompt_cuts: 0, tiny_sides: 0 };
+    let mut builder = Builder {
+        scales,
+        rows: points.len(),
+        nodes: Vec::new(),
+        pending: Vec::new(),
+        prompt_cuts: 0,
+        small_sides: 0,
+        tiny_sides: 0,
+    };
     builder.pending.push(Pending { points, probes: ProbeSet::new(&probes), parent: None, urgency: f64::INFINITY });
     // The fullest of the most tiles holds at least the mean, so no smaller node is ever cut.
     while let Some(fullest) = (0..builder.pending.len()).max_by_key(|&node| builder.pending[node].points.len())
@@ -91,6 +100,7 @@ struct Builder<'a> {
     pending: Vec<Pending<'a>>,
     /// The cuts that do not wait.
     prompt_cuts: usize,
+    small_sides: usize,
     tiny_sides: usize,
 }
 
@@ -117,6 +127,7 @@ impl<'a> Builder<'a> {
         let sides = node.points.partition(|point| point[axis] > last);
         let main_side = usize::from(sides[1].len() > sides[0].len());
         let mut wanted = sides[1 - main_side].len() as f64 / f64::from(SMALLEST_PROMPT_SIDE);
+        self.small_sides += usize::from(wanted < node.points.len() as f64);
         let tiny = std::f64::consts::LOG2_E * self.rows as f64 / (TILES_PER_TINY_TILE * (self.tiny_sides + 1)) as f64;
         if wanted < tiny.min(node.points.len() as f64) {
             (wanted, self.tiny_sides) = (tiny, self.tiny_sides + 1);
@@ -159,6 +170,8 @@ impl<'a> Builder<'a> {
             SplitEvaluator::new(&node.points, effort, &extremes, &node.probes.thinned(effort, units, dims), units);
         let (targets, tolerance) = self.balanced_shares();
         let worth_setting_apart = evaluator.cost_uncut() * (1.0 - LEAST_SAVING);
+        let may_set_apart =
+            share * TYPICAL_TILES > FEWEST_TILES_OF_A_NODE && self.small_sides < SMALL_SIDES_PER_AXIS * dims;
 
         let mut best = None;
         for &axis in evaluator.free_axes() {
@@ -189,7 +202,7 @@ impl<'a> Builder<'a> {
                 let [miss, other_miss] = targets.map(|target| (candidate.low_share - target).abs());
                 let rating = if small_side >= SMALLEST_PROMPT_SIDE {
                     (0.0, cost * (1.0 + IMBALANCE_COST * (miss.min(other_miss) - tolerance).max(0.0)))
-                } else if cost < worth_setting_apart && share * TYPICAL_TILES > FEWEST_TILES_OF_A_NODE {
+                } else if cost < worth_setting_apart && may_set_apart {
                     (0.0, cost)
                 } else {
                     // Where ties leave nothing better, the most even cut has to do.

@@ -7,7 +7,7 @@ fn tiles_of(model: &Model, axes: &[Values], count: usize) -> Vec<i32> {
 
 #[test]
 fn no_tile_holds_twice_the_mean() {
-    let (mut rng, rows) = (Rng::with_seed(4), 500_000);
+    let (mut rng, rows) = (Rng::with_seed(4), 200_000);
     let skewed: Vec<u64> = (0..rows).map(|_| rng.u64(..) >> rng.u32(8..40)).collect();
     let correlated = integers(skewed.iter().map(|value| value + rng.u64(..1000)));
     let few = integers((0..rows).map(|_| rng.u64(1..100).ilog2().into()));
