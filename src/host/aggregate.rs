@@ -16,9 +16,11 @@ pub trait Aggregate: Send + Sync + Sized + 'static {
 
     /// The call and its result type.
     fn bind(bind: &Bind) -> Result<(Self, Type)>;
+    /// The state of a group that has no rows yet.
     fn start(&self) -> Self::State;
     /// Sees NULL rows too.
     fn update(&self, batch: &Batch, states: &mut States<Self::State>) -> Result<()>;
+    /// Adds what `source` has seen to `target`.
     fn combine(&self, source: &Self::State, target: &mut Self::State) -> Result<()>;
     /// Writes one row for each state.
     fn finish(&self, states: &[&Self::State], output: Output) -> Result<()>;
@@ -31,6 +33,7 @@ pub struct States<'a, S> {
 }
 
 impl<S> States<'_, S> {
+    /// The state of one row's group.
     #[inline]
     pub fn of_row(&mut self, row: usize) -> &mut S {
         // SAFETY: the state was initialised, this thread alone updates it, and `self` lends one at a time.
@@ -48,6 +51,7 @@ impl<S> States<'_, S> {
 }
 
 impl Registry<'_> {
+    /// Registers an aggregate.
     pub fn aggregate<A: Aggregate>(&self, signature: Signature) -> Result<()> {
         const { assert!(align_of::<A::State>() <= 8, "DuckDB aligns states to 8 bytes") };
         let nulls = (
@@ -102,8 +106,8 @@ unsafe extern "C" fn bind<A: Aggregate>(
     // SAFETY: the handles are live during the callback, and DuckDB copies the type.
     unsafe {
         guard(slot, Stage::Binding, get!(duckdb_v2_function_bind_get_user_data(info)), |()| {
-            let (aggregate, of) = A::bind(&Bind::new(info, context)?)?;
-            call!(duckdb_v2_aggregate_function_bind_set_return_type(result, of.handle()))?;
+            let (aggregate, logical_type) = A::bind(&Bind::new(info, context)?)?;
+            call!(duckdb_v2_aggregate_function_bind_set_return_type(result, logical_type.handle()))?;
             call!(duckdb_v2_function_bind_set_bind_data(info, &mut bind_data(aggregate)))
         });
     }

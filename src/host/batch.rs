@@ -6,6 +6,7 @@ use super::ffi::{Owned, sys};
 use super::nulls::Nulls;
 use super::{Column, Factory, Result, Type};
 
+/// The arguments of one call of a function on some rows, and which rows' results are NULL.
 pub struct Batch<'a> {
     arguments: Vec<sys::duckdb_v2_vector_handle>,
     len: usize,
@@ -26,6 +27,7 @@ impl<'a> Batch<'a> {
         Self { arguments, len, factory, nulls: RefCell::default(), scratch: RefCell::default() }
     }
 
+    /// The number of rows.
     pub fn len(&self) -> usize {
         self.len
     }
@@ -48,6 +50,7 @@ impl<'a> Batch<'a> {
         self.nulls.borrow().contains(row)
     }
 
+    /// Makes the row's result NULL.
     pub fn set_null(&self, row: usize) {
         assert!(row < self.len);
         self.nulls.borrow_mut().insert(row);
@@ -59,6 +62,7 @@ impl<'a> Batch<'a> {
         (0..self.len).filter(move |&row| !nulls.contains(row))
     }
 
+    /// Visits the rows whose result is NULL.
     pub fn for_each_null(&self, visit: impl FnMut(usize)) {
         self.nulls().rows().for_each(visit);
     }
@@ -71,23 +75,26 @@ impl<'a> Batch<'a> {
         if any_bad { (0..self.len).find(|&row| is_bad(values[row]) && !self.is_null(row)) } else { None }
     }
 
+    /// The rows whose result is NULL.
     pub(super) fn nulls(&self) -> Ref<'_, Nulls> {
         self.nulls.borrow()
     }
 
+    /// Makes the results of these rows NULL.
     pub(super) fn add_nulls(&self, nulls: &Nulls) {
         self.nulls.borrow_mut().extend(nulls);
     }
 
+    /// Only for scalar and table functions: an aggregate has none.
     pub fn factory(&self) -> Factory<'a> {
         self.factory.expect("aggregates do not cast")
     }
 
     /// An empty vector that lives as long as the batch.
-    pub(super) fn scratch_vector(&self, of: &Type) -> Result<sys::duckdb_v2_vector_handle> {
+    pub(super) fn scratch_vector(&self, logical_type: &Type) -> Result<sys::duckdb_v2_vector_handle> {
         // SAFETY: the chunk has one column, and the batch keeps it.
         unsafe {
-            let chunk = get!(duckdb_v2_data_chunk_create(self.factory().handle, &of.handle(), 1))?;
+            let chunk = get!(duckdb_v2_data_chunk_create(self.factory().handle, &logical_type.handle(), 1))?;
             self.scratch.borrow_mut().push(Owned::new(chunk, sys::duckdb_v2_data_chunk_destroy));
             get!(duckdb_v2_data_chunk_get_vector(chunk, 0))
         }

@@ -26,7 +26,7 @@ impl Bind<'_> {
             call!(duckdb_v2_function_bind_get_arg_count(info, &mut fixed, &mut repeated, null_mut(), null_mut()))?;
             let type_of = |index| Type::own(get!(duckdb_v2_function_bind_get_arg_type(info, index))?);
             let types = (0..fixed + repeated).map(type_of).collect::<Result<Vec<_>>>()?;
-            if types.iter().any(|of| of.id() == TypeId::Unknown) {
+            if types.iter().any(|logical_type| logical_type.id() == TypeId::Unknown) {
                 return Err(Error::unresolved());
             }
             Ok(Self { info, factory: Factory::of_context(context)?, types })
@@ -36,7 +36,11 @@ impl Bind<'_> {
     /// Each argument's type, or `None` where the call leaves out an omissible one.
     pub fn given_types(&self) -> Result<Vec<Option<&Type>>> {
         let omitted = self.factory.parse(OMITTED_TYPE)?;
-        Ok(self.types.iter().map(|of| Some(of).filter(|&of| *of != omitted)).collect())
+        Ok(self
+            .types
+            .iter()
+            .map(|logical_type| Some(logical_type).filter(|&logical_type| *logical_type != omitted))
+            .collect())
     }
 
     /// The parameter's name; empty for a repeated one.

@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use super::ffi::Code;
 
+/// A value, or an error that DuckDB will show to the user.
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// Says what is wrong and what to do; the callback that reports it adds the function's name.
@@ -17,6 +18,7 @@ pub struct Error {
 }
 
 impl Error {
+    /// An ordinary SQL error. The function's name is put before the message later.
     pub fn new(message: impl Display) -> Self {
         Self { message: message.to_string(), code: None, caller: None }
     }
@@ -41,6 +43,7 @@ impl Error {
         }
     }
 
+    /// Whether it only says that a parameter has no type yet.
     pub(super) fn is_unresolved(&self) -> bool {
         self.code == Self::unresolved().code
     }

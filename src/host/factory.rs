@@ -44,10 +44,12 @@ impl Factory<'_> {
         if id == TypeId::Geometry { self.parse("GEOMETRY") } else { self.build(id, &[], &[]) }
     }
 
+    /// The LIST type with this element.
     pub fn list(self, element: &Type) -> Result<Type> {
         self.build(TypeId::List, &[], &[Value::of_type(self, element)?])
     }
 
+    /// The ARRAY type with `len` such elements.
     pub fn array(self, element: &Type, len: usize) -> Result<Type> {
         self.build(TypeId::Array, &[], &[Value::of_type(self, element)?, Value::of_integer(self, len as i32)?])
     }

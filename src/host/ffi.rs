@@ -7,7 +7,9 @@ pub use libduckdb_sys::v2 as sys;
 
 use super::{Error, Result};
 
+/// What a call of the C API returns.
 pub type Code = sys::DUCKDB_V2_ERROR;
+/// Where a call or a callback leaves its error.
 pub type ErrorSlot = *mut sys::duckdb_v2_error_info_handle;
 
 /// Calls a C API function, supplying its last argument, the error slot.
@@ -103,6 +105,7 @@ pub struct Registered<T> {
     pub inner: T,
 }
 
+/// When a callback runs, which decides the kind of its errors.
 #[derive(Clone, Copy)]
 pub enum Stage {
     Binding,

@@ -15,6 +15,7 @@ pub struct Interrupts<'a> {
 }
 
 impl<'a> Interrupts<'a> {
+    /// Starts the clock between two checks.
     pub fn new(factory: Factory<'a>) -> Self {
         Self { factory, asked: Instant::now() }
     }

@@ -9,9 +9,10 @@ use super::ffi::sys;
 use super::nulls::Nulls;
 use super::{Result, Type, TypeId};
 
+/// Some rows of a result, or of a part of one, to be filled.
 pub struct Output<'a> {
     vector: sys::duckdb_v2_vector_handle,
-    of: Type,
+    logical_type: Type,
     /// Aggregates and list elements start past rows that are already written.
     start: usize,
     len: usize,
@@ -23,8 +24,8 @@ impl<'a> Output<'a> {
     /// `vector` is flat and has room for the rows, and nothing else touches their values during `'a`.
     pub(super) unsafe fn new(vector: sys::duckdb_v2_vector_handle, start: usize, len: usize) -> Result<Self> {
         // SAFETY: the vector is live, and the type is ours.
-        let of = unsafe { Type::own(get!(duckdb_v2_vector_get_logical_type(vector))?) }?;
-        Ok(Self { vector, of, start, len, callback: PhantomData })
+        let logical_type = unsafe { Type::own(get!(duckdb_v2_vector_get_logical_type(vector))?) }?;
+        Ok(Self { vector, logical_type, start, len, callback: PhantomData })
     }
 
     /// Makes `vector` flat with at least `start + len` rows, and gives the last `len` of those.
@@ -63,14 +64,14 @@ impl<'a> Output<'a> {
 
     /// The stored bits of each row. `T` has the size of the type's storage.
     pub fn values<T: Pod>(mut self) -> Result<&'a mut [T]> {
-        assert_eq!(self.of.width()?.map(|width| width.bytes()), Some(size_of::<T>()));
+        assert_eq!(self.logical_type.width()?.map(|width| width.bytes()), Some(size_of::<T>()));
         // SAFETY: the size is right, and `self` is used up.
         unsafe { self.slots() }
     }
 
     /// Copies one row of VARCHAR, which has to be UTF-8, or BLOB.
     pub fn set_bytes(&mut self, row: usize, bytes: &[u8]) -> Result<()> {
-        assert!(self.of.id().is_bytes());
+        assert!(self.logical_type.id().is_bytes());
         // SAFETY: an entry is a length and then the bytes, or their first four and a pointer into the vector's arena.
         unsafe {
             let mut entry: sys::duckdb_v2_bytes = std::mem::zeroed();
@@ -106,18 +107,19 @@ impl<'a> Output<'a> {
         Ok(self.all_fields()?.try_into().ok().expect("the plan declared this many fields"))
     }
 
+    /// The fields of a STRUCT, however many.
     pub(super) fn all_fields(self) -> Result<Vec<Self>> {
-        assert!(self.of.id() == TypeId::Struct);
+        assert!(self.logical_type.id() == TypeId::Struct);
         // SAFETY: each field is a vector of its own with the struct's rows, and `self` is used up.
-        (0..self.of.member_count()?)
+        (0..self.logical_type.member_count()?)
             .map(|index| unsafe { Self::new(self.child(index)?, self.start, self.len) })
             .collect()
     }
 
     /// The elements of an array, row after row.
     pub fn elements(self) -> Result<Self> {
-        assert!(self.of.id() == TypeId::Array);
-        let array_len = self.of.array_len()?;
+        assert!(self.logical_type.id() == TypeId::Array);
+        let array_len = self.logical_type.array_len()?;
         // SAFETY: the child has that many elements for each row, and `self` is used up.
         unsafe { Self::new(self.child(0)?, self.start * array_len, self.len * array_len) }
     }
@@ -141,7 +143,7 @@ impl<'a> Output<'a> {
 
     /// Gives each row of a list its length, and returns all their elements, row after row.
     pub fn lists(mut self, lengths: &[usize]) -> Result<Self> {
-        assert!(self.of.id() == TypeId::List && lengths.len() == self.len);
+        assert!(self.logical_type.id() == TypeId::List && lengths.len() == self.len);
         let child = self.child(0)?;
         // SAFETY: a list stores an offset and a length; the new elements go past those in use, and `self` is used up.
         unsafe {
@@ -171,10 +173,10 @@ impl<'a> Output<'a> {
             std::slice::from_raw_parts_mut::<u64>(validity, nulls.words().len())
         };
         validity.iter_mut().zip(nulls.words()).for_each(|(valid, null)| *valid &= !null);
-        match self.of.id() {
+        match self.logical_type.id() {
             TypeId::Struct => self.all_fields()?.into_iter().try_for_each(|field| field.mask(nulls)),
             TypeId::Array => {
-                let (array_len, mut elements) = (self.of.array_len()?, Nulls::default());
+                let (array_len, mut elements) = (self.logical_type.array_len()?, Nulls::default());
                 nulls.rows().flat_map(|row| row * array_len..(row + 1) * array_len).for_each(|at| elements.insert(at));
                 self.elements()?.mask(&elements)
             }

@@ -7,6 +7,7 @@ use super::{Factory, Result, Signature};
 /// The version of the C API, which is not that of DuckDB.
 const API_VERSION: &str = "v2.0.0";
 
+/// Takes the functions of the extension while it loads.
 pub struct Registry<'a> {
     pub(super) extension: sys::duckdb_v2_extension_handle,
     pub(super) factory: Factory<'a>,

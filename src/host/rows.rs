@@ -6,6 +6,7 @@ use bytemuck::Pod;
 
 use crate::vectorised;
 
+/// For each row, its index among a vector's values.
 #[derive(Clone)]
 pub enum Rows<'a> {
     /// Row `i` lies at `start + i * step`: step 0 is a constant, 1 a flat vector, more an element of an array.
@@ -17,9 +18,12 @@ pub enum Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
+    /// Each row has a value of its own.
     pub const FLAT: Self = Self::Strided { start: 0, step: 1 };
+    /// All rows share one value.
     pub const CONSTANT: Self = Self::Strided { start: 0, step: 0 };
 
+    /// The index of a row's value.
     #[inline(always)]
     pub fn at(&self, row: usize) -> usize {
         match self {

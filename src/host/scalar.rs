@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use super::ffi::sys::{self, DUCKDB_V2_FUNCTION_PROPERTY_KEY as Key, DUCKDB_V2_FUNCTION_PROPERTY_VALUE as Setting};
 use super::ffi::{ErrorSlot, Owned, Registered, Stage, bind_data, guard, opaque};
-use super::{Batch, Bind, Output, Registry, Result, Signature, Type};
+use super::{Batch, Bind, Factory, Output, Registry, Result, Signature, Type, TypeId};
 
+/// Turns a call into its plan.
 pub(super) type Binder = Arc<dyn Fn(&Bind) -> Result<Plan> + Send + Sync>;
+/// One thread's copy of a plan's work.
 pub(super) type Worker = Box<dyn FnMut(&Batch, Output) -> Result<()> + Send>;
 
 /// A bound call: its result type, and the work for each batch.
@@ -20,6 +22,13 @@ impl Plan {
     /// Each thread runs its own clone of `work`, so what it captures can serve as a cache or as scratch space.
     pub fn new(result: Type, work: impl FnMut(&Batch, Output) -> Result<()> + Clone + Send + Sync + 'static) -> Self {
         Self { result, new_worker: Box::new(move || Box::new(work.clone())) }
+    }
+
+    /// For a call whose result is a VARCHAR that is known at bind, such as the text of a query.
+    pub fn constant_text(factory: Factory, text: String) -> Result<Self> {
+        Ok(Self::new(factory.plain(TypeId::Varchar)?, move |batch, mut output| {
+            (0..batch.len()).try_for_each(|row| output.set_bytes(row, text.as_bytes()))
+        }))
     }
 }
 
@@ -44,6 +53,7 @@ impl Registry<'_> {
         self.shared_scalar(&signature, Arc::new(bind))
     }
 
+    /// As [`Self::scalar`], for a binder that serves another function too.
     pub(super) fn shared_scalar(&self, signature: &Signature, binder: Binder) -> Result<()> {
         let stability = match signature.is_volatile {
             true => Setting::DUCKDB_V2_FUNCTION_PROPERTY_STABILITY_VOLATILE,
@@ -146,7 +156,7 @@ unsafe extern "C" fn execute(
             let arguments =
                 (0..fixed + repeated).map(|index| get!(duckdb_v2_scalar_function_exec_get_arg(info, index)));
             let len = get!(duckdb_v2_scalar_function_exec_get_row_count(info))? as usize;
-            let batch = Batch::new(arguments.collect::<Result<_>>()?, len, Some(super::Factory::of_context(context)?));
+            let batch = Batch::new(arguments.collect::<Result<_>>()?, len, Some(Factory::of_context(context)?));
             let worker = worker.as_mut().expect("DuckDB calls init first");
             run(worker, &batch, get!(duckdb_v2_scalar_function_exec_get_result(info))?)
         });

@@ -8,6 +8,7 @@ use super::{Factory, Result, TypeId, Value};
 /// The type of the NULL that stands in for an omitted argument.
 pub(super) const OMITTED_TYPE: &str = "ENUM('omitted')";
 
+/// A function's name, documentation, parameters and result.
 pub struct Signature {
     pub(super) name: String,
     description: String,
@@ -53,6 +54,7 @@ impl Signature {
         self.typed(names, TypeId::Any)
     }
 
+    /// Adds a parameter that has an integer as its default.
     pub fn optional(self, name: &'static str, id: TypeId, default: i32) -> Self {
         self.with(name, id, Presence::DefaultsTo(default))
     }
@@ -82,6 +84,7 @@ impl Signature {
         Self { is_volatile: true, ..self }
     }
 
+    /// Whether the result has the same type in every call.
     pub(super) fn has_fixed_result(&self) -> bool {
         self.result != TypeId::Any
     }
@@ -95,7 +98,7 @@ impl Signature {
         docs: sys::duckdb_v2_function_docs_handle,
     ) -> Result<()> {
         for &(name, id, presence) in &self.parameters {
-            let of = factory.plain(id)?;
+            let logical_type = factory.plain(id)?;
             let default = match presence {
                 Presence::DefaultsTo(integer) => Some(Value::of_integer(factory, integer)?),
                 Presence::DefaultsToNull => Some(Value::null(factory, &factory.parse("\"NULL\"")?)?),
@@ -109,7 +112,13 @@ impl Signature {
             let default = default.as_ref().map_or(null_mut(), Value::handle);
             // SAFETY: DuckDB copies the name, the type and the default.
             unsafe {
-                call!(duckdb_v2_function_signature_add_parameter(signature, &name.into(), of.handle(), default, kind))
+                call!(duckdb_v2_function_signature_add_parameter(
+                    signature,
+                    &name.into(),
+                    logical_type.handle(),
+                    default,
+                    kind
+                ))
             }?;
         }
         // SAFETY: DuckDB copies the texts, and an example may have no title.

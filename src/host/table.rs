@@ -45,8 +45,8 @@ fn evaluate(bind: &Bind, plan: &Plan) -> Result<Table> {
     // SAFETY: each batch has one row, in vectors that `storage` keeps until the table has been copied out.
     unsafe {
         let storage = Batch::new(Vec::new(), 1, Some(bind.factory));
-        let arguments = bind.types.iter().enumerate().map(|(index, of)| {
-            let vector = storage.scratch_vector(of)?;
+        let arguments = bind.types.iter().enumerate().map(|(index, logical_type)| {
+            let vector = storage.scratch_vector(logical_type)?;
             call!(duckdb_v2_vector_make_constant(vector, bind.constant(index)?.handle(), 1)).map(|()| vector)
         });
         let batch = Batch::new(arguments.collect::<Result<_>>()?, 1, Some(bind.factory));
@@ -73,8 +73,8 @@ unsafe extern "C" fn bind_table(
         guard(slot, Stage::Binding, get!(duckdb_v2_function_bind_get_user_data(info)), |binder: &Binder| {
             let bind = Bind::new(info, context)?;
             let plan = binder(&bind)?;
-            for (name, of) in plan.result.element()?.fields()? {
-                call!(duckdb_v2_table_function_bind_add_result_column(result, &(&name).into(), of.handle()))?;
+            for (name, logical_type) in plan.result.element()?.fields()? {
+                call!(duckdb_v2_table_function_bind_add_result_column(result, &(&name).into(), logical_type.handle()))?;
             }
             let table = evaluate(&bind, &plan)?;
             call!(duckdb_v2_table_function_bind_set_cardinality(result, table.len as u64, true))?;

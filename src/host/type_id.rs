@@ -5,6 +5,7 @@ use crate::curve::Width;
 
 macro_rules! type_ids {
     ($($id:ident $raw:ident,)*) => {
+        /// The kind of a SQL type, without its parameters.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum TypeId {
             $($id,)*
@@ -12,6 +13,7 @@ macro_rules! type_ids {
         }
 
         impl TypeId {
+            /// From DuckDB's number for it.
             pub(super) fn from_raw(raw: u32) -> Self {
                 $(if raw == sys::DUCKDB_V2_LOGICAL_TYPE_ID::$raw as u32 {
                     return Self::$id;
@@ -19,6 +21,7 @@ macro_rules! type_ids {
                 Self::Other
             }
 
+            /// DuckDB's number for it.
             pub(super) fn raw(self) -> sys::DUCKDB_V2_LOGICAL_TYPE_ID {
                 match self {
                     $(Self::$id => sys::DUCKDB_V2_LOGICAL_TYPE_ID::$raw,)*
@@ -68,6 +71,7 @@ type_ids! {
 }
 
 impl TypeId {
+    /// The unsigned integer of this width.
     pub fn unsigned(width: Width) -> Self {
         match width {
             Width::U8 => Self::UTinyInt,
@@ -78,6 +82,7 @@ impl TypeId {
         }
     }
 
+    /// The signed integer of this width.
     pub fn signed(width: Width) -> Self {
         match width {
             Width::U8 => Self::TinyInt,
@@ -88,18 +93,22 @@ impl TypeId {
         }
     }
 
+    /// UTINYINT to UHUGEINT.
     pub fn is_unsigned(self) -> bool {
         matches!(self, Self::UTinyInt | Self::USmallInt | Self::UInteger | Self::UBigInt | Self::UHugeInt)
     }
 
+    /// TINYINT to HUGEINT.
     pub fn is_signed(self) -> bool {
         matches!(self, Self::TinyInt | Self::SmallInt | Self::Integer | Self::BigInt | Self::HugeInt)
     }
 
+    /// Any integer, with or without a sign.
     pub fn is_integer(self) -> bool {
         self.is_signed() || self.is_unsigned()
     }
 
+    /// An integer, a float or a DECIMAL.
     pub fn is_numeric(self) -> bool {
         self.is_integer() || matches!(self, Self::Float | Self::Double | Self::Decimal)
     }

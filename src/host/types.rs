@@ -34,10 +34,12 @@ impl Type {
         }
     }
 
+    /// Valid as long as `self` is.
     pub(super) fn handle(&self) -> sys::duckdb_v2_logical_type_handle {
         self.owned.0.handle
     }
 
+    /// Its kind.
     pub fn id(&self) -> TypeId {
         self.id
     }
@@ -62,6 +64,7 @@ impl Type {
         self.parameter(0)?.1.as_type()
     }
 
+    /// The length of an ARRAY.
     pub fn array_len(&self) -> Result<usize> {
         Ok(self.parameter(1)?.1.integer()? as usize)
     }

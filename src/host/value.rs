@@ -5,6 +5,7 @@ use std::fmt;
 use super::ffi::{Owned, read_text, sys};
 use super::{Factory, Result, Type};
 
+/// One SQL value of any type.
 pub struct Value(Owned<sys::_duckdb_v2_value>);
 
 impl Value {
@@ -15,30 +16,36 @@ impl Value {
         Self(unsafe { Owned::new(handle, sys::duckdb_v2_value_destroy) })
     }
 
+    /// Valid as long as `self` is.
     pub(super) fn handle(&self) -> sys::duckdb_v2_value_handle {
         self.0.handle
     }
 
+    /// An INTEGER.
     pub(super) fn of_integer(factory: Factory, integer: i32) -> Result<Self> {
         // SAFETY: the factory is live, and the new value is ours.
         unsafe { Ok(Self::own(get!(duckdb_v2_value_create_int(factory.handle, integer))?)) }
     }
 
-    pub(super) fn of_type(factory: Factory, of: &Type) -> Result<Self> {
+    /// A type as a value, to be the parameter of another type.
+    pub(super) fn of_type(factory: Factory, logical_type: &Type) -> Result<Self> {
         // SAFETY: both handles are live, and the new value is ours.
-        unsafe { Ok(Self::own(get!(duckdb_v2_value_create_type(factory.handle, of.handle()))?)) }
+        unsafe { Ok(Self::own(get!(duckdb_v2_value_create_type(factory.handle, logical_type.handle()))?)) }
     }
 
-    pub(super) fn null(factory: Factory, of: &Type) -> Result<Self> {
+    /// A NULL of this type.
+    pub(super) fn null(factory: Factory, logical_type: &Type) -> Result<Self> {
         // SAFETY: both handles are live, and the new value is ours.
-        unsafe { Ok(Self::own(get!(duckdb_v2_value_create_null(factory.handle, of.handle()))?)) }
+        unsafe { Ok(Self::own(get!(duckdb_v2_value_create_null(factory.handle, logical_type.handle()))?)) }
     }
 
+    /// Undoes [`Self::of_type`].
     pub(super) fn as_type(&self) -> Result<Type> {
         // SAFETY: DuckDB checks that the value is a type, and the copy is ours.
         unsafe { Type::own(get!(duckdb_v2_value_get_type(self.handle()))?) }
     }
 
+    /// Whether it is NULL.
     pub fn is_null(&self) -> bool {
         // SAFETY: the handle is live.
         unsafe { get!(duckdb_v2_value_is_null(self.handle())) }.unwrap_or(true)
@@ -51,16 +58,19 @@ impl Value {
         Ok(i128::from(halves.upper) << 64 | i128::from(halves.lower))
     }
 
+    /// The value cast to DOUBLE.
     pub fn double(&self) -> Result<f64> {
         // SAFETY: the handle is live.
         unsafe { get!(duckdb_v2_value_get_double(self.handle())) }
     }
 
+    /// The value cast to BOOLEAN.
     pub fn boolean(&self) -> Result<bool> {
         // SAFETY: the handle is live.
         unsafe { get!(duckdb_v2_value_get_bool(self.handle())) }
     }
 
+    /// The number of its [`Self::children`].
     pub fn child_count(&self) -> Result<usize> {
         // SAFETY: the handle is live.
         Ok(unsafe { get!(duckdb_v2_value_get_child_count(self.handle())) }? as usize)

@@ -100,7 +100,7 @@ impl Layout {
         self.keys_of_positions(partitions, self.profile.positions(axes))
     }
 
-    /// The same for rows that are given by their positions on each axis. The layout is that of some rows.
+    /// The same for rows that are given by their positions on each axis. The layout must not be [`Self::empty`].
     pub fn keys_of_positions(&self, partitions: &[u64], columns: Vec<Vec<Position>>) -> Vec<u32> {
         let points = Points::from_columns(&columns);
         let roots = match self.forest.roots[..] {
@@ -135,7 +135,7 @@ impl Layout {
     fn walk<const STRIDE: usize>(&self, points: &[[Position; STRIDE]], roots: &[Link]) -> Vec<u32> {
         let (seen, orders, bits) =
             (&self.ties_seen[self.ends.len()..], &self.orders[..], place_bits(self.orders.len()));
-        let mut keys = self.forest.leaves_of(points, roots, |cut, pivot, point| pivot.is_below(point, &seen[cut]));
+        let mut keys = self.forest.leaves_of(points, roots, |cut, pivot, point| pivot.is_high(point, &seen[cut]));
         for (leaf, point) in keys.iter_mut().zip(points) {
             *leaf = *leaf << bits | orders[*leaf as usize].place(point);
         }

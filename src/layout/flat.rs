@@ -94,29 +94,24 @@ impl Forest {
         self.cuts.len()
     }
 
-    /// The leaf of each point, from its root. For the rare point whose key is that of a cut's pivot, `is_above` takes
+    /// The leaf of each point, from its root. For the rare point whose key is that of a cut's pivot, `is_high` takes
     /// the cut's number, the pivot and the point.
     #[inline(always)]
     pub fn leaves_of<const STRIDE: usize>(
         &self,
         points: &[[Position; STRIDE]],
         roots: &[Link],
-        is_above: impl Fn(usize, &Pivot, &[Position]) -> bool,
+        is_high: impl Fn(usize, &Pivot, &[Position]) -> bool,
     ) -> Vec<u32> {
         self.walker.leaves(roots, points, |cut, &(pivot_key, order), point| match order.key(point) {
-            key if key == pivot_key => self.settle_tie(cut, point, &is_above),
+            key if key == pivot_key => self.settle_tie(cut, point, &is_high),
             key => key > pivot_key,
         })
     }
 
     #[cold]
     #[inline(never)]
-    fn settle_tie(
-        &self,
-        cut: usize,
-        point: &[Position],
-        is_above: &dyn Fn(usize, &Pivot, &[Position]) -> bool,
-    ) -> bool {
-        is_above(cut, &self.cuts[cut].pivot, point)
+    fn settle_tie(&self, cut: usize, point: &[Position], is_high: &dyn Fn(usize, &Pivot, &[Position]) -> bool) -> bool {
+        is_high(cut, &self.cuts[cut].pivot, point)
     }
 }

@@ -10,6 +10,7 @@ pub const PAGE_ROWS: usize = 4096;
 const VECTOR_ROWS: usize = 2048;
 const MAX_GROUP_ROWS: i128 = 1 << 30;
 
+/// A `row_group_size` that is out of range.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("row_group_size is {0}; pass 1 to {MAX_GROUP_ROWS}")]
 pub struct GroupSizeError(i128);

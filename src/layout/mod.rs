@@ -8,6 +8,10 @@
 //!    sample only chooses where to cut, and all points then settle the cut exactly.
 //! 3. **Assign.** The [`Layout`] sends each row down the tree, and gives it a sort key.
 //!
+//! In the order in which a row meets them: [`profile`] and [`points`] make it a point, and [`chunks`] collects it.
+//! [`planner`] cuts at the edges that [`levels`] allows, asks [`evaluator`] which cut is best, and has [`select`] make it.
+//! [`tree`] orders the leaves, and [`leaf`] the rows within each. [`flat`] packs the tree for [`assign`] to walk.
+//!
 //! The tiles of a model are cut by the same evaluator, from a sample alone.
 
 mod assign;

@@ -148,7 +148,7 @@ impl Planner {
 
         let (pivot_key, seen) = (order.key(&pivot.point), AtomicU64::default());
         let [low_sample, high_sample] = sample.partition(|point| match order.key(point) {
-            key if key == pivot_key => pivot.is_below(point, &seen),
+            key if key == pivot_key => pivot.is_high(point, &seen),
             key => key > pivot_key,
         });
         let [low_probes, high_probes] = probes.split(order.axis as usize, pivot.point[order.axis as usize]);

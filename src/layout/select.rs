@@ -59,9 +59,9 @@ pub struct Pivot {
 }
 
 impl Pivot {
-    /// The side of a point that has the same [`Order::key`] as the pivot.
+    /// Whether a point that has the same [`Order::key`] as the pivot belongs above the cut. `seen` counts its equals.
     #[cold]
-    pub fn is_below(&self, point: &[Position], seen: &AtomicU64) -> bool {
+    pub fn is_high(&self, point: &[Position], seen: &AtomicU64) -> bool {
         match point.cmp(&self.point[..point.len()]) {
             Ordering::Equal => self.ties.next_is_high(seen),
             order => order.is_gt(),

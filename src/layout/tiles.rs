@@ -81,7 +81,7 @@ fn cut_tiles(scales: &[Scale], sample: &[Values]) -> Option<Box<TileCut>> {
         small_sides: 0,
         tiny_sides: 0,
     };
-    builder.pending.push(Pending { points, probes: ProbeSet::new(&probes), parent: None, urgency: f64::INFINITY });
+    builder.pending.push(Pending { points, probes: ProbeSet::new(&probes), parent: None, priority: f64::INFINITY });
     // The fullest of the most tiles holds at least the mean, so no smaller node is ever cut.
     while let Some(fullest) = (0..builder.pending.len()).max_by_key(|&node| builder.pending[node].points.len())
         && builder.pending[fullest].points.len() > (builder.rows / MAX_TILES).max(1)
@@ -110,15 +110,15 @@ struct Pending<'a> {
     probes: ProbeSet<'a>,
     /// The cut above it, and its side of that.
     parent: Option<(usize, usize)>,
-    /// The most that a cut of it may have, so that it comes after the cuts that make the tile.
-    urgency: f64,
+    /// The highest priority that a cut of it may have, so that it comes after the cuts that make the tile.
+    priority: f64,
 }
 
 struct BuiltCut {
     cut: TileCut,
     parent: Option<(usize, usize)>,
     /// The cut is made once no tile has more rows than this.
-    urgency: f64,
+    priority: f64,
 }
 
 impl<'a> Builder<'a> {
@@ -132,15 +132,15 @@ impl<'a> Builder<'a> {
         if wanted < tiny.min(node.points.len() as f64) {
             (wanted, self.tiny_sides) = (tiny, self.tiny_sides + 1);
         }
-        let urgency = wanted.min(node.points.len() as f64).min(node.urgency);
-        self.prompt_cuts += usize::from(urgency == node.points.len() as f64);
+        let priority = wanted.min(node.points.len() as f64).min(node.priority);
+        self.prompt_cuts += usize::from(priority == node.points.len() as f64);
 
         let cut =
             TileCut { axis, last: self.stored(axis, last, &sides), from_tiles: 0, main_side, sides: [None, None] };
-        self.nodes.push(BuiltCut { cut, parent: node.parent, urgency });
+        self.nodes.push(BuiltCut { cut, parent: node.parent, priority });
         for (side, (points, probes)) in sides.into_iter().zip(node.probes.split(axis, last)).enumerate() {
-            let urgency = if side == main_side { node.urgency } else { urgency };
-            self.pending.push(Pending { points, probes, parent: Some((self.nodes.len() - 1, side)), urgency });
+            let priority = if side == main_side { node.priority } else { priority };
+            self.pending.push(Pending { points, probes, parent: Some((self.nodes.len() - 1, side)), priority });
         }
     }
 
@@ -228,11 +228,11 @@ impl<'a> Builder<'a> {
         ([larger, 1.0 - larger], SCHEDULE_TOLERANCE)
     }
 
-    /// Numbers the cuts by urgency, drops those that even the most tiles do not need, and links the others up.
+    /// Numbers the cuts by priority, drops those that even the most tiles do not need, and links the others up.
     fn finish(mut self) -> Option<Box<TileCut>> {
-        let mut by_urgency: Vec<usize> = (0..self.nodes.len()).collect();
-        by_urgency.sort_by(|&a, &b| self.nodes[b].urgency.total_cmp(&self.nodes[a].urgency));
-        by_urgency.into_iter().zip(2..).for_each(|(node, tiles)| self.nodes[node].cut.from_tiles = tiles);
+        let mut by_priority: Vec<usize> = (0..self.nodes.len()).collect();
+        by_priority.sort_by(|&a, &b| self.nodes[b].priority.total_cmp(&self.nodes[a].priority));
+        by_priority.into_iter().zip(2..).for_each(|(node, tiles)| self.nodes[node].cut.from_tiles = tiles);
         while let Some(BuiltCut { mut cut, parent, .. }) = self.nodes.pop() {
             let kept = if cut.from_tiles <= MAX_TILES { Some(Box::new(cut)) } else { cut.sides[cut.main_side].take() };
             match parent {

@@ -1,4 +1,4 @@
-//! The values of one axis that a sample has buffer.
+//! The values of one axis that a sample holds.
 
 use std::borrow::Cow;
 

@@ -9,6 +9,7 @@ use crate::pruning::{AxisType, Position, Values};
 /// The most columns that a user may name.
 pub const MAX_COLUMNS: usize = 8;
 
+/// The columns of a call are not of the types that a model was fitted on.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the model was fitted on ({fitted}) but is given ({given}); pass the same types in the same order")]
 pub struct MismatchError {

@@ -6,6 +6,7 @@ use crate::pruning::Position;
 /// Leaves each tile enough sampled rows for chance not to double it.
 pub const MAX_TILES: usize = 1024;
 
+/// A number of tiles that is out of range.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("tiles is {0}; a model can balance 1 to {MAX_TILES}: pass one of those, and for more fit each tile again")]
 pub struct TileCountError(i128);
@@ -46,6 +47,7 @@ pub struct Tiles {
     root: Link,
 }
 
+/// A cut that is made for one number of tiles.
 pub(super) struct TileNode {
     pub axis: usize,
     /// The last position of the first child.
@@ -54,6 +56,7 @@ pub(super) struct TileNode {
 }
 
 impl Tiles {
+    /// The index of a leaf is the number of its tile.
     pub(super) fn new(nodes: &[TileNode], root: Link) -> Self {
         let links = nodes.iter().flat_map(|node| node.children).chain([root]);
         let leaves = links.filter(|link| link.is_leaf()).map(|leaf| leaf.index() + 1).max().unwrap_or(0);

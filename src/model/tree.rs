@@ -20,11 +20,13 @@ impl Link {
         Self(index as u32 | Self::LEAF)
     }
 
+    /// Whether it leads to a leaf.
     #[inline(always)]
     pub fn is_leaf(self) -> bool {
         self.0 >= Self::LEAF
     }
 
+    /// Its index among the leaves, or among the inner nodes.
     #[inline(always)]
     pub fn index(self) -> usize {
         (self.0 & !Self::LEAF) as usize

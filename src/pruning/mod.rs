@@ -34,7 +34,7 @@ mod workload;
 
 pub use estimate::{Estimate, systematic_sample};
 pub use filter::{Filter, Range, Term};
-pub use names::{may_name, no_such_column, resolve, unquoted_steps};
+pub use names::{may_name, no_such_column, no_such_stored_column, resolve, unquoted_steps};
 pub use pages::{Page, Slices};
 pub use patterns::{Example, learn, thin};
 pub use probes::{Interval, NAN, NULL, Position, Probes, UNFILTERED};

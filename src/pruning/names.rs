@@ -24,15 +24,24 @@ pub fn may_name(name: &str, column: &str) -> bool {
 
 /// What to tell a user whose name is none of the columns, with the cure for the usual wrong guesses.
 pub fn no_such_column(name: &str, columns: &[impl AsRef<str>]) -> String {
+    unknown_name(name, "", columns, ", or give the expression a name in a view or CTE")
+}
+
+/// The same where only statistics are read, so that a view is no cure.
+pub fn no_such_stored_column(name: &str, columns: &[impl AsRef<str>]) -> String {
+    unknown_name(name, " in the footers", columns, ". An expression has no statistics unless it is stored as a column")
+}
+
+fn unknown_name(name: &str, place: &str, columns: &[impl AsRef<str>], cure_for_expression: &str) -> String {
     let hint = if name.contains(['(', '+', '*', '/', ':']) {
-        ", or give the expression a name in a view or CTE"
+        cure_for_expression
     } else if name.contains(',') {
         ", and pass several as a list, such as ['x', 'y']"
     } else {
         ""
     };
     let columns: Vec<&str> = columns.iter().map(AsRef::as_ref).collect();
-    format!("there is no column \"{}\"; name one of {}{hint}", name.trim_matches('"'), columns.join(", "))
+    format!("there is no column \"{}\"{place}; name one of {}{hint}", name.trim_matches('"'), columns.join(", "))
 }
 
 fn folded(name: &str) -> String {

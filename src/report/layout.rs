@@ -1,15 +1,14 @@
 //! What is judged: the slices of some partitions, and what else footers tell of each axis.
 
 use super::shares::Units;
+use crate::layout::PAGE_ROWS;
 use crate::pruning::{AxisType, Estimate, Ordinal, Slices, Workload, systematic_sample};
 
 /// Of more partitions than this, a sample is measured.
 const MOST_PARTITIONS: usize = 32;
-/// The rows of the pages that the planner cuts.
-pub const PLANNED_PAGE_ROWS: u64 = crate::layout::PAGE_ROWS as u64;
 
 /// A table or some files, as far as a workload sees them.
-pub struct Layout<'a> {
+pub struct JudgedLayout<'a> {
     pub workload: &'a Workload,
     /// On the axes of the workload, as are `types` and `axes`.
     pub slices: Slices<Ordinal>,
@@ -41,7 +40,7 @@ pub struct Gap {
     pub is_inevitable: bool,
 }
 
-impl Layout<'_> {
+impl JudgedLayout<'_> {
     /// The slices of some partitions, and the share of all rows that each stands for.
     pub(super) fn measured_partitions(&self) -> Vec<(Vec<usize>, f64)> {
         let rows = &self.slices.statistics.rows;
@@ -74,7 +73,7 @@ impl Layout<'_> {
             |axis: &JudgedAxis| count(&|_, group| self.group_rows[group] as f64 / axis.page_counts[group] as f64);
         Units {
             actual: count(&|slice, _| rows(slice)),
-            planned: count(&|slice, group| rows(slice).max(PLANNED_PAGE_ROWS.min(self.group_rows[group]) as f64)),
+            planned: count(&|slice, group| rows(slice).max(self.group_rows[group].min(PAGE_ROWS as u64) as f64)),
             rewritten: total / self.rewritten_unit_rows as f64,
             of_axis: self.axes.iter().map(pages).collect(),
         }

@@ -10,6 +10,6 @@ mod ticks;
 mod verdict;
 
 pub use axis::{Axis, Unit};
-pub use layout::{Gap, JudgedAxis, Layout, PLANNED_PAGE_ROWS};
+pub use layout::{Gap, JudgedAxis, JudgedLayout};
 pub use plot::{Tile, plot};
 pub use score::{Field, Scores, scores};

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::layout::Layout;
+use super::layout::JudgedLayout;
 use super::shares::{Shares, Trial};
 use super::verdict::Findings;
 use crate::pruning::{Axis, Estimate, Workload};
@@ -41,7 +41,7 @@ pub struct Scores {
 }
 
 /// Judges each field, and the workload as a whole.
-pub fn scores(layout: &Layout, fields: &[Field]) -> Scores {
+pub fn scores(layout: &JudgedLayout, fields: &[Field]) -> Scores {
     let (keys, columns): (Vec<_>, Vec<_>) = fields.iter().partition(|field| field.folders.is_some());
     let findings = measure(layout, &columns);
     let score = |field: &Field| {
@@ -66,7 +66,7 @@ pub fn scores(layout: &Layout, fields: &[Field]) -> Scores {
 }
 
 /// A filter for a random row's values of some partition keys reads the partitions with those values, and no others.
-fn key_score(name: &str, layout: &Layout, keys: &[&Field]) -> Score {
+fn key_score(name: &str, layout: &JudgedLayout, keys: &[&Field]) -> Score {
     let mut rows_by_values = HashMap::<Vec<usize>, u128>::new();
     for (group, &rows) in layout.group_rows.iter().enumerate() {
         let values = keys.iter().flat_map(|key| &key.folders).map(|folders| folders[group]).collect();
@@ -79,7 +79,7 @@ fn key_score(name: &str, layout: &Layout, keys: &[&Field]) -> Score {
 }
 
 /// The shares of the whole workload, of each column and of each axis, as means over the partitions.
-fn measure<'a>(layout: &'a Layout, columns: &[&Field]) -> Findings<'a> {
+fn measure<'a>(layout: &'a JudgedLayout, columns: &[&Field]) -> Findings<'a> {
     let all_axes: Vec<usize> = columns.iter().flat_map(|field| &field.axes).copied().collect();
     let subjects = columns.iter().map(|field| field.axes.clone()).chain(all_axes.iter().map(|&axis| vec![axis]));
     let parts = subjects.map(|axes| (axes, Shares::default())).collect();
@@ -94,7 +94,7 @@ fn measure<'a>(layout: &'a Layout, columns: &[&Field]) -> Findings<'a> {
 
 /// Measures one partition, which stands for this share of all rows.
 fn add_partition(findings: &mut Findings, slices: &[usize], share: f64) {
-    let layout @ &Layout { workload, .. } = findings.layout;
+    let layout @ &JudgedLayout { workload, .. } = findings.layout;
     let effort = |whole: usize| (whole as f64 * share.max(1.0 / 16.0)) as usize;
     let statistics = layout.slices.statistics.pick(slices);
     let Some(estimate) = Estimate::new(&statistics, &layout.types, effort(STAND_INS)) else { return };

@@ -10,6 +10,7 @@ const MOST_STEPS: f64 = 7.5;
 /// The room for a number and the space after it.
 const NUMBER_LETTERS: f64 = 9.0;
 
+/// A labelled mark on an axis of the plot.
 pub struct Tick {
     /// From 0 to 1.
     pub position: f64,

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::layout::{Gap, Layout};
+use super::layout::{Gap, JudgedLayout};
 use super::shares::Shares;
 
 /// Fewer units than this, by their sizes, leave too little between the best layout and the worst.
@@ -21,7 +21,7 @@ const WORTHWHILE_CURE: f64 = 1.5;
 
 /// The shares of a layout, as means over its partitions.
 pub struct Findings<'a> {
-    pub layout: &'a Layout<'a>,
+    pub layout: &'a JudgedLayout<'a>,
     /// The axes that are judged within partitions.
     pub all_axes: Vec<usize>,
     /// For the whole workload.

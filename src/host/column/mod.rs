@@ -15,11 +15,12 @@ use super::{Batch, Result, Type, Value};
 /// Byte strings of up to this length lie inside their 16-byte entry.
 pub(super) const INLINE_BYTES: usize = 12;
 
+/// An argument or a part of one, whatever the layout of its vector.
 #[derive(Clone)]
 pub struct Column<'a> {
     batch: &'a Batch<'a>,
     vector: sys::duckdb_v2_vector_handle,
-    of: Type,
+    logical_type: Type,
     len: usize,
     /// Each row's index in the vector.
     indices: Rows<'a>,
@@ -55,7 +56,7 @@ impl<'a> Column<'a> {
     ) -> Result<Self> {
         // SAFETY: a dictionary's selection has an entry for every index, and a validity mask a bit for every position.
         unsafe {
-            let of = Type::own(get!(duckdb_v2_vector_get_logical_type(vector))?)?;
+            let logical_type = Type::own(get!(duckdb_v2_vector_get_logical_type(vector))?)?;
             let layout = get!(duckdb_v2_vector_get_vector_type(vector))?;
             if layout == Layout::DUCKDB_V2_VECTOR_TYPE_OTHER {
                 call!(duckdb_v2_vector_flatten(vector))?;
@@ -81,7 +82,17 @@ impl<'a> Column<'a> {
             if nulls_the_result {
                 batch.add_nulls(&nulls);
             }
-            Ok(Self { batch, vector, of, len, indices, positions, data: view.data.cast(), nulls, nulls_the_result })
+            Ok(Self {
+                batch,
+                vector,
+                logical_type,
+                len,
+                indices,
+                positions,
+                data: view.data.cast(),
+                nulls,
+                nulls_the_result,
+            })
         }
     }
 
@@ -94,12 +105,14 @@ impl<'a> Column<'a> {
         unsafe { Self::read(self.batch, vector, indices, self.len, self.nulls.clone(), self.nulls_the_result) }
     }
 
+    /// The number of rows.
     pub fn len(&self) -> usize {
         self.len
     }
 
+    /// The type of its values.
     pub fn sql_type(&self) -> &Type {
-        &self.of
+        &self.logical_type
     }
 
     /// Whether the layout shows that every row has the same value.
@@ -107,22 +120,25 @@ impl<'a> Column<'a> {
         matches!(self.positions, Rows::Strided { step: 0, .. })
     }
 
+    /// Whether any row is NULL.
     pub fn has_nulls(&self) -> bool {
         !self.nulls.is_empty()
     }
 
+    /// Whether this row is NULL.
     #[inline]
     pub fn is_null(&self, row: usize) -> bool {
         self.nulls.contains(row)
     }
 
+    /// The rows that are NULL, ascending.
     pub fn null_rows(&self) -> impl Iterator<Item = usize> {
         self.nulls.rows()
     }
 
     /// The stored bits of each row; those of a NULL row are arbitrary. `T` has the size of the type's storage.
     pub fn values<T: Pod>(&self) -> Result<Cow<'a, [T]>> {
-        assert_eq!(self.of.width()?.map(|width| width.bytes()), Some(size_of::<T>()));
+        assert_eq!(self.logical_type.width()?.map(|width| width.bytes()), Some(size_of::<T>()));
         // SAFETY: `read` found the positions, and the size is right.
         Ok(unsafe { self.positions.gather(self.data.cast(), self.len) })
     }
@@ -146,7 +162,7 @@ impl<'a> Column<'a> {
         if self.is_null(row) {
             return None;
         }
-        assert!(self.of.id().is_bytes() && row < self.len);
+        assert!(self.logical_type.id().is_bytes() && row < self.len);
         // SAFETY: the row is valid.
         Some(unsafe { self.bytes_at(self.positions.at(row)) })
     }
@@ -154,7 +170,7 @@ impl<'a> Column<'a> {
     /// [`Self::bytes`] for each row that is not NULL, in plain loops that take on the caller's instruction set.
     #[inline(always)]
     pub fn for_each_bytes(&self, mut visit: impl FnMut(usize, &'a [u8]) -> Result<()>) -> Result<()> {
-        assert!(self.of.id().is_bytes());
+        assert!(self.logical_type.id().is_bytes());
         if matches!(self.positions, Rows::Strided { start: 0, step: 1 }) && !self.has_nulls() {
             for row in 0..self.len {
                 // SAFETY: every row is valid, and is its own position.
@@ -197,7 +213,7 @@ impl<'a> Column<'a> {
 
     /// DuckDB's own cast, which may fail in a row whose result is NULL anyway. Aggregates cannot use it.
     pub fn cast(self, to: &Type) -> Result<Self> {
-        if self.of == *to {
+        if self.logical_type == *to {
             return Ok(self);
         }
         let (factory, cast) = (self.batch.factory().handle, self.batch.scratch_vector(to)?);

@@ -10,23 +10,23 @@ use crate::host::{Result, Type, TypeId, Value};
 impl<'a> Column<'a> {
     /// The fields of a STRUCT or tuple.
     pub fn fields(&self) -> Result<Vec<Self>> {
-        (0..self.of.member_count()?).map(|index| self.uncast_field(index)).collect()
+        (0..self.logical_type.member_count()?).map(|index| self.uncast_field(index)).collect()
     }
 
     /// One field, cast to `to`. Every field of an untyped NULL is NULL.
     pub fn field(&self, index: usize, to: &Type) -> Result<Self> {
-        if self.of.id() == TypeId::Null { self.all_null(to) } else { self.uncast_field(index)?.cast(to) }
+        if self.logical_type.id() == TypeId::Null { self.all_null(to) } else { self.uncast_field(index)?.cast(to) }
     }
 
     fn uncast_field(&self, index: usize) -> Result<Self> {
-        assert!(matches!(self.of.id(), TypeId::Struct | TypeId::Tuple));
+        assert!(matches!(self.logical_type.id(), TypeId::Struct | TypeId::Tuple));
         // SAFETY: a field has a value at each position of its struct, and DuckDB checks the index.
         unsafe { self.follow(get!(duckdb_v2_vector_get_child(self.vector, index as u64))?, self.positions.clone()) }
     }
 
     /// The offset and length of each row of a list; those of a NULL row are arbitrary.
     fn list_entries(&self) -> Cow<'a, [[u64; 2]]> {
-        assert!(self.of.id() == TypeId::List);
+        assert!(self.logical_type.id() == TypeId::List);
         // SAFETY: `read` found the positions, and an entry is two 64-bit numbers.
         unsafe { self.positions.gather(self.data.cast(), if self.is_constant() { self.len.min(1) } else { self.len }) }
     }
@@ -36,7 +36,7 @@ impl<'a> Column<'a> {
         if self.is_null(row) {
             return Ok(None);
         }
-        assert!(self.of.id() == TypeId::List && row < self.len);
+        assert!(self.logical_type.id() == TypeId::List && row < self.len);
         // SAFETY: the row is valid, so its entry lies within the child.
         unsafe {
             let [start, len] = self.data.cast::<[u64; 2]>().add(self.positions.at(row)).read().map(|n| n as usize);
@@ -49,10 +49,10 @@ impl<'a> Column<'a> {
     /// A column for each of the `dims` parts of an array, list, tuple or STRUCT, cast to `to`. A list of another
     /// length is an error; for the other types the caller has checked `dims` at bind.
     pub fn parts(&self, dims: usize, to: &Type) -> Result<Vec<Self>> {
-        let indices: Vec<Rows> = match self.of.id() {
+        let indices: Vec<Rows> = match self.logical_type.id() {
             TypeId::Struct | TypeId::Tuple => return (0..dims).map(|index| self.field(index, to)).collect(),
             TypeId::Array => {
-                assert_eq!(self.of.array_len()?, dims);
+                assert_eq!(self.logical_type.array_len()?, dims);
                 (0..dims).map(|index| self.positions.element(dims, index)).collect()
             }
             // Under a NULL list there may be no element to point at.
@@ -87,8 +87,9 @@ impl<'a> Column<'a> {
         (0..dims as u64).map(|index| Ok(Rows::Picked(picked(index)?))).collect()
     }
 
-    fn all_null(&self, of: &Type) -> Result<Self> {
-        let (vector, null) = (self.batch.scratch_vector(of)?, Value::null(self.batch.factory(), of)?);
+    fn all_null(&self, logical_type: &Type) -> Result<Self> {
+        let (vector, null) =
+            (self.batch.scratch_vector(logical_type)?, Value::null(self.batch.factory(), logical_type)?);
         // SAFETY: a constant vector has a value at every index, and the batch keeps it.
         unsafe {
             call!(duckdb_v2_vector_make_constant(vector, null.handle(), self.len as u64))?;

@@ -12,6 +12,7 @@ const MAX_OFFSET: f64 = 256.0 * UNIT;
 /// A tail is long if it starts this many spreads from the median: a normal one is at 0.66, an exponential at 1.35.
 const LONG_TAIL: f64 = 1.25;
 
+/// The index of the measure by rank.
 pub const BY_RANK: usize = 0;
 /// By rank, then by value.
 pub type Place = [i32; 2];

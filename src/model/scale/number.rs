@@ -5,6 +5,7 @@ use crate::pruning::Float;
 /// With each four times as far out as the last, they reach 2^40 times the spread of the data.
 const TAIL_KNOTS: usize = 24;
 
+/// The values of a numeric axis.
 pub trait Number: Ord + Copy {
     /// Stands in for the values of an empty sample.
     fn zero() -> Self;

@@ -9,12 +9,12 @@ const FAN_OUT: usize = 8;
 
 #[derive(Clone, Copy, Debug)]
 #[repr(align(64))]
-struct Node([u64; FAN_OUT]);
+struct Block([u64; FAN_OUT]);
 
-/// The last level holds all words, and each level above it the first word of every node below.
+/// The last level holds all words, and each level above it the first word of every block below.
 #[derive(Debug, Default)]
 pub struct SearchTree {
-    levels: Vec<Vec<Node>>,
+    levels: Vec<Vec<Block>>,
     last: u32,
 }
 
@@ -23,13 +23,13 @@ impl SearchTree {
     pub fn new(words: &[u64]) -> Self {
         let (mut levels, mut level) = (Vec::new(), words.to_vec());
         while level.len() > 1 {
-            let nodes =
-                level.chunks(FAN_OUT).map(|words| Node(std::array::from_fn(|at| *words.get(at).unwrap_or(&u64::MAX))));
-            levels.insert(0, nodes.collect());
+            let blocks =
+                level.chunks(FAN_OUT).map(|words| Block(std::array::from_fn(|at| *words.get(at).unwrap_or(&u64::MAX))));
+            levels.insert(0, blocks.collect());
             level = level.into_iter().step_by(FAN_OUT).collect();
         }
         // The first word stands for everything below it too.
-        levels.iter_mut().for_each(|nodes: &mut Vec<Node>| nodes[0].0[0] = 0);
+        levels.iter_mut().for_each(|blocks: &mut Vec<Block>| blocks[0].0[0] = 0);
         Self { levels, last: words.len() as u32 - 1 }
     }
 
@@ -49,14 +49,14 @@ impl SearchTree {
 }
 
 #[inline(always)]
-fn step_down<S: Simd>(simd: S, levels: &[&Vec<Node>], values: &[u64], found: &mut [u32], last: u32) {
+fn step_down<S: Simd>(simd: S, levels: &[&Vec<Block>], values: &[u64], found: &mut [u32], last: u32) {
     for (found, &value) in found.iter_mut().zip(values) {
         let (value, mut index) = (u64x8::splat(simd, value), 0);
-        for nodes in levels {
+        for blocks in levels {
             // The greatest value passes the padding too.
-            let node = index.min(nodes.len() - 1);
-            let passed = u64x8::simd_from(simd, nodes[node].0).simd_le(value).to_bitmask().count_ones();
-            index = node * FAN_OUT + passed as usize - 1;
+            let block = index.min(blocks.len() - 1);
+            let passed = u64x8::simd_from(simd, blocks[block].0).simd_le(value).to_bitmask().count_ones();
+            index = block * FAN_OUT + passed as usize - 1;
         }
         *found = last.min(index as u32);
     }

@@ -19,6 +19,7 @@ pub fn compare(a: &[u8], b: &[u8]) -> Ordering {
     if a.len().max(b.len()) <= 8 { wide(a).cmp(&wide(b)) } else { a.cmp(b) }
 }
 
+/// The length of the prefix that two strings share.
 pub fn shared_len(a: &[u8], b: &[u8]) -> usize {
     let words = a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0).take_while(|(a, b)| a == b).count();
     words * 8 + a.iter().zip(b).skip(words * 8).take_while(|(a, b)| a == b).count()

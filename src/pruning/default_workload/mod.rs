@@ -76,7 +76,7 @@ fn single_values(rng: &mut Rng, axis: &AxisRanks, count: usize) -> Vec<Position>
     [present, &distinct].into_iter().cycle().take(count).filter_map(|values| rng.choice(values).copied()).collect()
 }
 
-/// Each stretch of rare values beside common ones, such as the errors in a log or the amounts that are not zero.
+/// Each run of rare values beside common ones, such as the errors in a log or the amounts that are not zero.
 ///
 /// And NULL, unless it is common: a sample may miss a few. If the table has none, that probe reads nothing.
 fn rare_ranges(axis: &AxisRanks) -> Vec<Interval> {

@@ -36,9 +36,9 @@ impl Estimate {
         let (axes, spans): (Vec<_>, Vec<_>) = statistics.spans.iter().map(|spans| Cells::new(spans, &shares)).unzip();
 
         let mut rng = Rng::with_seed(0);
-        let homes = systematic_sample(&shares, stand_ins);
+        let units = systematic_sample(&shares, stand_ins);
         let draw =
-            |(cells, spans): (&Cells, &Vec<_>)| homes.iter().map(|&unit| cells.draw(&spans[unit], &mut rng)).collect();
+            |(cells, spans): (&Cells, &Vec<_>)| units.iter().map(|&unit| cells.draw(&spans[unit], &mut rng)).collect();
         let columns = axes.iter().zip(&spans).map(draw).collect();
         let value_at = |axis: usize, position| (!types[axis].is_categorical).then(|| axes[axis].value_at(position));
         let ranks = Ranks::new(columns, value_at);

@@ -11,13 +11,14 @@ use crate::sql::values::{axis_type, convert, read_values};
 /// Reads axes from some columns, or from fields within them.
 #[derive(Clone)]
 pub struct Axes {
-    sources: Vec<Source>,
+    sources: Vec<AxisSource>,
     /// An untyped NULL has no type.
     pub types: Vec<Option<AxisType>>,
 }
 
+/// Where one axis is read from.
 #[derive(Clone)]
-struct Source {
+struct AxisSource {
     /// The index of the column, and then of each field below it.
     path: Vec<usize>,
     shape: Shape,
@@ -93,7 +94,7 @@ impl Axes {
             Shape::Value => Some(axis_type(logical_type)?),
             _ => Some(AxisType { name: "GEOMETRY".into(), kind: Kind::Float, is_categorical: false }),
         });
-        self.sources.push(Source { path, shape, part });
+        self.sources.push(AxisSource { path, shape, part });
         Ok(())
     }
 
@@ -118,7 +119,7 @@ impl Axes {
         let mut axes = Vec::new();
         // Both axes of a geometry come from one reading of it.
         for sources in self.sources.chunk_by(|a, b| a.path == b.path) {
-            let Source { path, shape, .. } = &sources[0];
+            let AxisSource { path, shape, .. } = &sources[0];
             let field = |column: Column<'a>, &index: &usize| Ok(column.fields()?.swap_remove(index));
             let column: Result<Column> = path[1..].iter().try_fold(column(path[0])?, field);
             let column = column?;

@@ -11,9 +11,12 @@ use crate::model::checksum_of;
 /// Past this many bytes of models, those that were used longest ago are dropped. Parsed, they take about three times that.
 const MOST_MODEL_BYTES: usize = 96 << 20;
 
+/// `None` for a BLOB that is too short to have one.
+type Checksum = Option<u64>;
+
 /// The profile or layout that one step of a query hands to the next. It goes by its checksum alone: it may be large, and
 /// no user stores or alters it.
-pub struct Handed<T>(Arc<Mutex<Option<(Option<u64>, Arc<T>)>>>);
+pub struct Handed<T>(Arc<Mutex<Option<(Checksum, Arc<T>)>>>);
 
 /// Users' models. A model is taken from the cache only if all its bytes are the same.
 pub struct Models<T> {
@@ -23,8 +26,14 @@ pub struct Models<T> {
 }
 
 struct Cache<T> {
-    by_checksum: LruCache<Option<u64>, Arc<(Vec<u8>, Arc<T>)>>,
+    by_checksum: LruCache<Checksum, Arc<Cached<T>>>,
     bytes: usize,
+}
+
+/// A model, and the bytes that it was parsed from.
+struct Cached<T> {
+    bytes: Vec<u8>,
+    model: Arc<T>,
 }
 
 /// The rows of a batch that share a model; `None` for all of them.
@@ -86,17 +95,17 @@ impl<T> Models<T> {
     /// Other threads wait neither for the comparison nor for the parsing.
     fn get(&self, bytes: &[u8], parse: impl Fn(&[u8]) -> Result<T>) -> Result<Arc<T>> {
         let cached = self.cache.lock()?.by_checksum.get(&checksum_of(bytes)).cloned();
-        if let Some(entry) = cached.filter(|entry| self.is_constant || entry.0 == bytes) {
-            return Ok(entry.1.clone());
+        if let Some(entry) = cached.filter(|entry| self.is_constant || entry.bytes == bytes) {
+            return Ok(entry.model.clone());
         }
         let model = Arc::new(parse(bytes)?);
-        let (entry, mut cache) = (Arc::new((bytes.to_vec(), model.clone())), self.cache.lock()?);
+        let (entry, mut cache) = (Arc::new(Cached { bytes: bytes.to_vec(), model: model.clone() }), self.cache.lock()?);
         let replaced = cache.by_checksum.put(checksum_of(bytes), entry);
-        cache.bytes = cache.bytes + bytes.len() - replaced.map_or(0, |entry| entry.0.len());
+        cache.bytes = cache.bytes + bytes.len() - replaced.map_or(0, |entry| entry.bytes.len());
         while cache.bytes > MOST_MODEL_BYTES
             && let Some((_, dropped)) = cache.by_checksum.pop_lru()
         {
-            cache.bytes -= dropped.0.len();
+            cache.bytes -= dropped.bytes.len();
         }
         Ok(model)
     }

@@ -9,6 +9,7 @@ use crate::host::{Bind, Plan, Registry, Result, Signature, TypeId};
 use crate::layout::{DEFAULT_GROUP_ROWS, Levels};
 
 const NAME: &str = "lindel_cluster";
+/// The functions behind the macro share its example.
 pub const EXAMPLE: &str = "FROM lindel_cluster('cities', ['lon', 'lat', 'population'], row_group_size := 8192)";
 
 pub fn register(registry: &Registry) -> Result<()> {
@@ -44,7 +45,5 @@ fn plan_query(bind: &Bind) -> Result<Plan> {
     // Only this last step reads whole rows, and it does nothing but sort them, so none can be lost or changed.
     let (layout, sort_key) = (steps.layout(), steps.sort_key("FROM __lindel_layout"));
     let query = format!("WITH __lindel_layout AS ({layout}) FROM {} ORDER BY {sort_key} ASC", steps.checked_source());
-    Ok(Plan::new(bind.factory.plain(TypeId::Varchar)?, move |batch, mut output| {
-        (0..batch.len()).try_for_each(|row| output.set_bytes(row, query.as_bytes()))
-    }))
+    Plan::constant_text(bind.factory, query)
 }

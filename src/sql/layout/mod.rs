@@ -1,4 +1,7 @@
-//! `lindel_cluster` and the steps of its query; `lindel_fit`, `lindel_key` and `lindel_tile`.
+//! `lindel_cluster` and the steps of its query; `lindel_fit`, `lindel_key` and `lindel_tile`; `lindel_advise`.
+//!
+//! [`source`] and [`request`] settle what to read and what to cluster by, and [`query`] writes the SQL. That calls the
+//! functions of [`sample`], [`plan`] and [`place`], one for each pass over the rows.
 
 mod advise;
 mod apply;

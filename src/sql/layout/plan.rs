@@ -15,8 +15,11 @@ use crate::bail;
 use crate::host::{Aggregate, Batch, Bind, Column, Output, Plan, Registry, Result, States, Type, TypeId};
 use crate::layout::{Collector, Layout, Levels, Planner, Points, Profile, SortedStream, Tally, digests, stride};
 use crate::model::check_types;
+use crate::sql::filters::threads;
 
+/// The complaint when one pass saw rows and another saw none.
 pub const READS_ONCE: &str = "the source gave its rows only once, as a stream does";
+/// The cure for a source that does not give the same rows twice.
 pub const MATERIALIZE: &str = "name it in a MATERIALIZED CTE, or copy it to a table";
 
 pub fn register(registry: &Registry) -> Result<()> {
@@ -58,7 +61,7 @@ impl Settings {
     fn bind(bind: &Bind) -> Result<Self> {
         let groups_per_file = (!bind.constant(3)?.is_null()).then(|| bind.integer(3)).transpose()?;
         let levels = Levels::new(bind.integer(2)?, groups_per_file.map(usize::try_from).transpose()?)?;
-        Ok(Self { levels, threads: usize::try_from(bind.factory.setting("threads")?.integer()?)? })
+        Ok(Self { levels, threads: threads(bind.factory)? })
     }
 
     fn planner(&self, profile: &Arc<Profile>) -> Planner {
@@ -187,12 +190,12 @@ fn plan_point(bind: &Bind) -> Result<Plan> {
             bail!("the profile is NULL; call lindel_cluster instead")
         };
         let (profile, axes) = &*profile.get(bytes, |bytes| read_profile(bytes, &columns))?;
-        let (axes, [keys, sums, mut blobs]) = (axes.read_fields(&columns)?, output.fields()?);
+        let (axes, [keys, row_digests, mut blobs]) = (axes.read_fields(&columns)?, output.fields()?);
         let columns = profile.positions(&axes);
         let points = Points::from_columns(&columns);
         points.iter().enumerate().try_for_each(|(row, point)| blobs.set_bytes(row, cast_slice(point)))?;
         keys.values()?.copy_from_slice(&profile.guide_keys(&points, columns));
-        sums.values()?.copy_from_slice(&digests(&axes));
+        row_digests.values()?.copy_from_slice(&digests(&axes));
         Ok(())
     }))
 }

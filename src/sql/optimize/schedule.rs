@@ -8,9 +8,8 @@ use indexmap::IndexMap;
 use super::task::Task;
 use super::wish::{Likeness, Wish};
 use crate::host::Result;
-use crate::layout::DEFAULT_GROUP_ROWS;
+use crate::layout::{DEFAULT_GROUP_ROWS, PAGE_ROWS};
 use crate::pruning::{Axis, Estimate};
-use crate::report::PLANNED_PAGE_ROWS;
 use crate::sql::statistics::Dataset;
 use crate::sql::write::SMALL_GROUP_ROWS;
 use crate::upkeep::choice::{self, Choice, Scope, Sizes};
@@ -125,7 +124,7 @@ fn sizes(task: &Task, wish: &Wish) -> Sizes {
         (u64::from(task.group_rows), task.writes_page_index && wish.workload.axes.iter().all(Axis::skips_pages));
     Sizes {
         group_rows,
-        unit_rows: if has_pages { group_rows.min(PLANNED_PAGE_ROWS) } else { group_rows },
+        unit_rows: if has_pages { group_rows.min(PAGE_ROWS as u64) } else { group_rows },
         file_bytes: task.file_bytes,
         max_bytes: task.max_bytes.unwrap_or(u64::MAX),
     }

@@ -5,10 +5,9 @@ use std::path::Path;
 
 use super::call::Call;
 use super::columns::Selection;
-use crate::layout::DEFAULT_GROUP_ROWS;
+use crate::layout::{DEFAULT_GROUP_ROWS, PAGE_ROWS};
 use crate::model::MAX_COLUMNS;
 use crate::pruning::Workload;
-use crate::report::PLANNED_PAGE_ROWS;
 use crate::sql::names::{quote_identifier, quote_literal};
 use crate::sql::statistics::Lookup;
 use crate::upkeep::record::Record;
@@ -49,7 +48,7 @@ impl<'a> Rewrite<'a> {
     /// The rows of the smallest unit that a filter could then skip.
     pub fn unit_rows(&self) -> u64 {
         let group_rows = self.group_rows.unwrap_or(DEFAULT_GROUP_ROWS as u64);
-        if self.can_skip_pages { group_rows.min(PLANNED_PAGE_ROWS) } else { group_rows }
+        if self.can_skip_pages { group_rows.min(PAGE_ROWS as u64) } else { group_rows }
     }
 
     /// `None` if no statement would cluster by these columns, or a collation would keep filters from skipping anyway.

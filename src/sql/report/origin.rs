@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::bail;
-use crate::host::{Bind, Plan, Result, TypeId};
+use crate::host::{Bind, Plan, Result};
 use crate::sql::layout::source::{Source, name_list, reader_for};
 use crate::sql::names::quote_literal;
 use crate::sql::statistics::{files_query, table_query};
@@ -20,9 +20,7 @@ pub struct Origin {
 pub fn plan_query(bind: &Bind) -> Result<Plan> {
     let caller = bind.constant(0)?.to_string();
     let query = query(bind, &caller).map_err(|error| error.in_caller(&caller))?;
-    Ok(Plan::new(bind.factory.plain(TypeId::Varchar)?, move |batch, mut output| {
-        (0..batch.len()).try_for_each(|row| output.set_bytes(row, query.as_bytes()))
-    }))
+    Plan::constant_text(bind.factory, query)
 }
 
 fn query(bind: &Bind, caller: &str) -> Result<String> {

@@ -8,6 +8,7 @@ use crate::host::TypeId::{self, BigInt, Varchar};
 use crate::host::{Interrupts, Result};
 use crate::pruning::Scan;
 
+/// How `lindel_overlap` is registered and run.
 pub static REPORT: Report = Report {
     name: "lindel_overlap",
     description: "How many row groups and rows of a table or of Parquet files a filter has to read, going by the \

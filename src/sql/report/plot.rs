@@ -9,6 +9,7 @@ use crate::bail;
 use crate::host::{Interrupts, Result, TypeId};
 use crate::report::{Tile, plot};
 
+/// How `lindel_plot` is registered and run.
 pub static REPORT: Report = Report {
     name: "lindel_plot",
     description: "One row with an SVG picture of the boxes of the row groups and pages of a table or of Parquet files, \

@@ -8,6 +8,7 @@ use crate::pruning::Ordinal;
 use crate::report::{Axis, Unit};
 use crate::sql::statistics::Lookup;
 
+/// How `lindel_row_groups` is registered and run.
 pub static REPORT: Report = Report {
     name: "lindel_row_groups",
     description: "A row for each row group and named column of a table or of Parquet files: the group's rows, its \

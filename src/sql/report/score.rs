@@ -12,9 +12,10 @@ use crate::bail;
 use crate::host::Result;
 use crate::host::TypeId::{BigInt, Double, Varchar};
 use crate::pruning::{Extent, Kind, MAX_AXES, Ordinal, Span};
-use crate::report::{Field, Gap, JudgedAxis, Layout, Scores, scores};
+use crate::report::{Field, Gap, JudgedAxis, JudgedLayout, Scores, scores};
 use crate::sql::statistics::{Dataset, Lookup};
 
+/// How `lindel_score` is registered and run.
 pub static REPORT: Report = Report {
     name: "lindel_score",
     description: "Judges the layout of a table or of Parquet files, for each named column and for (all) of them: the \
@@ -55,7 +56,7 @@ fn run(call: &Call, rows: Rows) -> Result<()> {
         });
     }
     let rewrite = Rewrite::new(call, &selection);
-    let layout = Layout {
+    let layout = JudgedLayout {
         workload: &selection.workload,
         slices: axes.into_scanner().slices,
         types,

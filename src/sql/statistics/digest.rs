@@ -61,6 +61,7 @@ pub struct IndexEntry<'a> {
 }
 
 impl Chunk<'_> {
+    /// A chunk without statistics.
     pub const UNKNOWN: Self = Self {
         min: None,
         max: None,
@@ -70,6 +71,7 @@ impl Chunk<'_> {
         max_is_exact: true,
         distinct: None,
     };
+    /// A chunk that holds nothing but NULL.
     pub const ALL_NULL: Self = Self { is_all_null: true, ..Self::UNKNOWN };
 
     /// Whether it says where its values lie.

@@ -6,11 +6,12 @@ use std::rc::Rc;
 use super::Dataset;
 use super::digest::{Chunk, File};
 use super::ordinals::{comparable, is_binary, is_ordered, ordinals};
+use super::partitions::KeyValues;
 use super::schema::{AXIS_NAMES, Place, Stored, Target};
 use crate::bail;
 use crate::host::{Error, Result, Type, TypeId};
-use crate::pruning::{Axis, AxisType, Extent, Float, Ordinal, Page, Part, Span, resolve};
-use crate::sql::names::quote_identifier;
+use crate::pruning::{Axis, AxisType, Extent, Float, Ordinal, Page, Part, Span, no_such_stored_column, resolve};
+use crate::sql::layout::request::quoted_path;
 use crate::sql::values::axis_type;
 
 /// A column, a struct's field or a partition key.
@@ -30,7 +31,7 @@ enum Holder<'a> {
     /// A target for each file; a file without the column reads as NULLs.
     Footers(Vec<Option<Rc<Target<'a>>>>),
     /// The number of a partition key, and its value in each partition.
-    Paths(usize, Vec<Option<&'a [u8]>>),
+    Paths(usize, KeyValues<'a>),
 }
 
 /// A chunk, and the name of the type that its bounds are written in.
@@ -69,7 +70,7 @@ impl<'a> Lookup<'a> {
 
     /// Finds a column, and then the struct fields below it.
     pub fn of_path(dataset: &'a Dataset<'a>, path: &[String]) -> Result<Self> {
-        Self::new(dataset, &path.iter().map(|step| quote_identifier(step)).collect::<Vec<_>>().join("."))
+        Self::new(dataset, &quoted_path(path))
     }
 
     /// The name as the files spell it.
@@ -124,7 +125,7 @@ impl<'a> Lookup<'a> {
 
     /// Whether a page index would help: DuckDB uses none for a struct's field or a geometry.
     pub fn can_skip_pages(&self) -> bool {
-        self.first.path.len() == 1 && !self.is_spatial()
+        self.axis(0).skips_pages()
     }
 
     /// The collation of a string column, unless that is the order of bytes which statistics have.
@@ -319,12 +320,5 @@ fn unknown(dataset: &Dataset, name: &str) -> Error {
     if known.len() > SHOWN {
         known.splice(SHOWN.., ["...".into()]);
     }
-    let hint = match name {
-        _ if name.contains(['(', '+', '*', '/', ':']) => {
-            ". An expression has no statistics unless it is stored as a column"
-        }
-        _ if name.contains(',') => ". Give several names as a list, as in ['x', 'y']",
-        _ => "",
-    };
-    Error::new(format_args!("there is no column \"{name}\" in the footers; name one of {}{hint}", known.join(", ")))
+    Error::new(no_such_stored_column(name, &known))
 }

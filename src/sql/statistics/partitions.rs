@@ -12,6 +12,9 @@ const NULL_VALUE: &str = "__HIVE_DEFAULT_PARTITION__";
 /// Whether a text looks like a value of some type.
 type HasShape = fn(&str) -> bool;
 
+/// The value of one key in each partition, as text; `None` for NULL.
+pub type KeyValues<'a> = Vec<Option<&'a [u8]>>;
+
 /// Files that are not partitioned, or not all by the same keys, make one partition without any key.
 pub struct Partitions {
     /// In the order of the folders.
@@ -47,7 +50,7 @@ impl Partitions {
     }
 
     /// The SQL type that all values of a key can be read as, and each partition's value.
-    pub fn typed(&self, factory: Factory, key: usize) -> Result<(&'static str, Vec<Option<&[u8]>>)> {
+    pub fn typed(&self, factory: Factory, key: usize) -> Result<(&'static str, KeyValues<'_>)> {
         let as_strings = || self.values.iter().map(|values| values[key].as_deref());
         // Among values of any other type, these two stand for NULL as well.
         let as_others =
