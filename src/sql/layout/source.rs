@@ -1,9 +1,12 @@
 //! What rows are read from: a table, view or CTE, a file, a glob, a folder of Parquet files, or a list of those.
 
+use std::path::Path;
+
 use crate::bail;
 use crate::host::{Bind, Factory, Registry, Result, TypeId};
 use crate::pruning::unquoted_steps;
 use crate::sql::names::{quote_identifier, quote_literal};
+use crate::sql::write::only_match;
 
 /// The readers that can match the columns of several files by name, with the endings that DuckDB picks them by.
 const READERS: [(&str, &[&str]); 3] =
@@ -71,10 +74,10 @@ fn reference(factory: Factory, name: &str) -> Result<String> {
         [file] if !factory.is_file(file)? => {
             bail!("\"{file}\" is a pipe, which can be read only once; copy it to a table with CREATE TABLE ... AS")
         }
-        [file] => Ok(quote_literal(if is_pattern { file } else { name })),
+        [file] => Ok(if is_pattern { matched_file(file) } else { quote_literal(name) }),
         [first, others @ ..] => Ok(match reader_for(first) {
             Some(reader) if others.iter().all(|other| reader_for(other) == Some(reader)) => by_name(reader, name),
-            _ => union_by_name(files.iter().map(|file| quote_literal(file)).collect()),
+            _ => union_by_name(files.iter().map(|file| matched_file(file)).collect()),
         }),
         [] if is_path && holds_parquet(factory, name) => Ok(by_name("read_parquet", name)),
         [] if looks_like_sql(name) => {
@@ -87,6 +90,12 @@ fn reference(factory: Factory, name: &str) -> Result<String> {
             Ok(if is_qualified { quoted.join(".") } else { quote_literal(name) })
         }
     }
+}
+
+/// What stands after FROM for a file that a glob found. DuckDB would take `a[1].csv` for a glob again, and read `a1.csv`.
+fn matched_file(path: &str) -> String {
+    // In a URL, `?` starts the parameters.
+    if path.contains("://") { quote_literal(path) } else { quote_literal(&only_match(Path::new(path))) }
 }
 
 /// A query, or a reader with its options. A table with such a name can still be given in double quotes.
