@@ -16,7 +16,10 @@ type Checksum = Option<u64>;
 
 /// The profile or layout that one step of a query hands to the next. It goes by its checksum alone: it may be large, and
 /// no user stores or alters it.
-pub struct Handed<T>(Arc<Mutex<Option<(Checksum, Arc<T>)>>>);
+pub struct Handed<T>(Arc<Mutex<Latest<T>>>);
+
+/// What was parsed last, if anything was.
+type Latest<T> = Option<(Checksum, Arc<T>)>;
 
 /// Users' models. A model is taken from the cache only if all its bytes are the same.
 pub struct Models<T> {
