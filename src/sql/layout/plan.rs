@@ -20,7 +20,7 @@ use crate::sql::filters::threads;
 /// The complaint when one pass saw rows and another saw none.
 pub const READS_ONCE: &str = "the source gave its rows only once, as a stream does";
 /// The cure for a source that does not give the same rows twice.
-pub const MATERIALIZE: &str = "name it in a MATERIALIZED CTE, or copy it to a table";
+pub const MATERIALIZE: &str = "copy it to a table or, in a query, name it in a MATERIALIZED CTE";
 
 pub fn register(registry: &Registry) -> Result<()> {
     let planning =
