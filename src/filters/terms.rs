@@ -78,7 +78,18 @@ const EVERY_VALUE: [Edge; 2] = [Edge::Start, Edge::End];
 /// What passes all of the conditions, on each axis that they restrict. `None` if one is plainly false.
 pub fn conjunction<'a>(conditions: &'a [Condition], casts: &'a Casts) -> Option<BTreeMap<Axis, Passing<'a>>> {
     let parts = conditions.iter().map(|condition| normalise(condition, casts)).collect::<Option<Vec<_>>>()?;
-    Some(by_axis(parts).into_iter().map(|(axis, parts)| (axis, Passing::intersection(parts))).collect())
+    let passing = |(axis, mut parts): (Axis, Vec<Passing<'a>>)| {
+        // A shape can meet two boxes that lie apart, so their intersection would say too much. The first box stands.
+        let is_box =
+            |part: &Passing| axis.part != Part::Value && !part.ranges.is_empty() && part.ranges != [EVERY_VALUE];
+        let mut boxes = 0;
+        parts.retain(|part| {
+            boxes += usize::from(is_box(part));
+            boxes <= 1 || !is_box(part)
+        });
+        (axis, Passing::intersection(parts))
+    };
+    Some(by_axis(parts).into_iter().map(passing).collect())
 }
 
 fn normalise<'a>(condition: &'a Condition, casts: &'a Casts) -> Option<BTreeMap<Axis, Passing<'a>>> {
