@@ -35,7 +35,7 @@ def overloads(con: duckdb.DuckDBPyConnection) -> list[tuple[str, list[str], bool
         "description, examples[1] FROM duckdb_functions() "
         "WHERE regexp_matches(function_name, '^(hilbert|morton|lindel|hexcell|hexxla)_') "
         "GROUP BY function_name, parameters, varargs, description, examples "
-        "ORDER BY function_name LIKE 'hex%', function_name, len(parameters)"
+        "ORDER BY function_name LIKE 'hex%', function_name, len(parameters), parameters"
     ).fetchall()
 
 
