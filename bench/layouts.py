@@ -22,7 +22,7 @@ MAIN = [
 PLACES = [("cities", "lon, lat")]
 # These were in view too while lindel's constants were chosen.
 OTHERS = [("flights", "dest, dep_delay"), ("cities", "country, lat, population"), ("orders", "placed, amount, shop")]
-# These were first run when the constants were final.
+# No constant was chosen on these.
 UNSEEN = [
     ("flights", "air_time, arr_delay, carrier"),
     ("flights", "flight, scheduled"),

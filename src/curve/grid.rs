@@ -7,6 +7,7 @@ const ROUNDER: f64 = (1u64 << 52) as f64;
 /// More than the relative error of a value's way to its cell and back.
 const ROUNDING: f64 = 8.0 * f64::EPSILON;
 
+/// Why bounds or a coordinate are refused.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum GridError {
     #[error("the bounds {min:?} to {max:?} are not finite; pass finite numbers")]
@@ -27,6 +28,7 @@ pub struct GridAxis {
 }
 
 impl GridAxis {
+    /// The axis from `min` to `max`, with the shape's number of cells.
     pub fn new(min: f64, max: f64, shape: Shape) -> Result<Self, GridError> {
         if Self::are_bounds(min, max) {
             Ok(Self::between(min, max, shape))
@@ -37,6 +39,7 @@ impl GridAxis {
         }
     }
 
+    /// Whether an axis can lie between these.
     #[inline(always)]
     pub fn are_bounds(min: f64, max: f64) -> bool {
         min.is_finite() & max.is_finite() & (min <= max)
@@ -87,6 +90,7 @@ impl GridAxis {
         if self.shrink == 1.0 { 1.0 } else { 2.0 }
     }
 
+    /// The coordinate of the middle of a cell.
     #[inline(always)]
     pub fn centre(&self, cell: u64) -> f64 {
         (self.min + (cell as f64 + 0.5) * (self.span / self.cells)) * self.growth()

@@ -7,6 +7,7 @@ use fearless_simd::{Level, Simd, dispatch};
 /// Names a lesser instruction set than the CPU's best, to measure it.
 const OVERRIDE_VARIABLE: &str = "LINDEL_SIMD";
 
+/// One of the sets that the loops are compiled for.
 #[derive(Clone, Copy, Debug)]
 pub struct InstructionSet {
     name: &'static str,
@@ -29,6 +30,7 @@ impl InstructionSet {
         levels.into_iter().filter_map(|(name, level)| Some(Self { name, level: level? })).collect()
     }
 
+    /// The best that this CPU offers, unless the environment names another.
     pub fn current() -> Self {
         static CURRENT: LazyLock<InstructionSet> = LazyLock::new(|| {
             let available = InstructionSet::available();
@@ -38,10 +40,12 @@ impl InstructionSet {
         *CURRENT
     }
 
+    /// As the benchmarks call it.
     pub fn name(self) -> &'static str {
         self.name
     }
 
+    /// For `fearless_simd` to dispatch on.
     pub fn level(self) -> Level {
         self.level
     }

@@ -15,6 +15,7 @@ pub enum Storage {
 }
 
 impl Storage {
+    /// The cell of a value's stored bits.
     #[inline(always)]
     pub fn cell<W: Word>(self, stored: W) -> W {
         let sign = sign_bit::<W>();
@@ -30,6 +31,7 @@ impl Storage {
         }
     }
 
+    /// The inverse of [`Self::cell`].
     #[inline(always)]
     pub fn stored<W: Word>(self, cell: W) -> W {
         let sign = sign_bit::<W>();
@@ -47,10 +49,12 @@ impl Storage {
         cells
     }
 
+    /// [`Self::cell`] in place.
     pub fn to_cells<W: Word>(self, words: &mut [W]) {
         self.map(words, Self::cell);
     }
 
+    /// [`Self::stored`] in place.
     pub fn to_stored<W: Word>(self, words: &mut [W]) {
         self.map(words, Self::stored);
     }
@@ -76,12 +80,14 @@ impl Storage {
 pub struct Float(u64);
 
 impl Float {
+    /// All NaNs become one.
     #[inline(always)]
     pub fn new(value: f64) -> Self {
         // The addition turns -0.0 into 0.0, which SQL holds equal.
         Self(Storage::Float.cell((value + 0.0).to_bits()))
     }
 
+    /// The double itself.
     #[inline(always)]
     pub fn get(self) -> f64 {
         f64::from_bits(Storage::Float.stored(self.0))

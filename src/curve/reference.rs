@@ -2,6 +2,7 @@
 
 use super::{Curve, Shape};
 
+/// The key of one point.
 pub fn key(curve: Curve, shape: Shape, point: &[u64]) -> u128 {
     match curve {
         Curve::Morton => interleave(point, shape.bits()),

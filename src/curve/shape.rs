@@ -2,10 +2,12 @@
 
 use super::Width;
 
+/// The most axes of a point.
 pub const MAX_DIMS: usize = 16;
 const MAX_CELL_BITS: i128 = 64;
 const MAX_KEY_BITS: i128 = 128;
 
+/// The order in which cells are visited.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Curve {
     Hilbert,
@@ -13,6 +15,7 @@ pub enum Curve {
 }
 
 impl Curve {
+    /// Every function is registered for each of these.
     pub const ALL: [Self; 2] = [Self::Hilbert, Self::Morton];
 
     /// The prefix of the curve's SQL functions.
@@ -32,6 +35,7 @@ impl Curve {
     }
 }
 
+/// Why there is no key for a shape.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ShapeError {
     #[error("a point has {0} dimensions; pass 1 to {MAX_DIMS}")]
@@ -53,6 +57,7 @@ pub struct Shape {
 }
 
 impl Shape {
+    /// Refuses a shape whose key would not fit.
     pub fn new(dims: usize, bits: impl Into<i128>) -> Result<Self, ShapeError> {
         let bits = bits.into();
         if !(1..=MAX_DIMS).contains(&dims) {
@@ -71,30 +76,37 @@ impl Shape {
         (1..=MAX_DIMS).flat_map(|dims| (1..).map_while(move |bits| Self::new(dims, bits).ok()))
     }
 
+    /// The number of axes.
     pub fn dims(self) -> usize {
         self.dims
     }
 
+    /// The bits of each axis.
     pub fn bits(self) -> u32 {
         self.bits
     }
 
+    /// The bits of all axes together.
     pub fn key_bits(self) -> u32 {
         self.dims as u32 * self.bits
     }
 
+    /// The last cell of an axis.
     pub fn max_cell(self) -> u64 {
         u64::MAX >> (u64::BITS - self.bits)
     }
 
+    /// The last key on the curve.
     pub fn max_key(self) -> u128 {
         u128::MAX >> (u128::BITS - self.key_bits())
     }
 
+    /// The narrowest word that holds a cell.
     pub fn cell_width(self) -> Width {
         Width::holding(self.bits)
     }
 
+    /// The narrowest word that holds a key.
     pub fn key_width(self) -> Width {
         Width::holding(self.key_bits())
     }

@@ -25,15 +25,18 @@ impl Width {
         }
     }
 
+    /// Its size in bytes.
     pub const fn bytes(self) -> usize {
         self as usize
     }
 
+    /// Its size in bits.
     pub const fn bits(self) -> u32 {
         self as u32 * 8
     }
 }
 
+/// An unsigned integer of one of those widths.
 pub trait Word:
     bytemuck::Pod
     + Debug

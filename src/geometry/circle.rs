@@ -25,6 +25,7 @@ const SLACK: f64 = 1e-12;
 /// Below this angle, four terms of the series of sine and cosine are off by far less than the slack.
 const SMALL_ANGLE: f64 = 0.05;
 
+/// A radius that no circle has.
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("metres is {0:?}; pass a distance of 0 or more")]
 pub struct BadDistance(f64);

@@ -44,6 +44,7 @@ impl Outline {
     }
 }
 
+/// A box with its sides along the axes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Bbox {
     pub xmin: f64,

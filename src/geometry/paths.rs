@@ -11,6 +11,7 @@ pub const MAX_VERTICES: usize = 10_000_000;
 /// Products of two coordinates must not overflow.
 pub const MAX_COORDINATE: f64 = 1e100;
 
+/// Why a geometry cannot be covered.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum PathError {
     #[error(transparent)]

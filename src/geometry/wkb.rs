@@ -14,6 +14,7 @@ const STEP: usize = 8;
 /// A DuckDB table stores values of less than this many bytes back to front, which misleads the CPU's own prefetcher.
 const STORED_BACKWARDS: usize = 4096;
 
+/// Why some bytes are not read as a geometry.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum GeometryError {
     #[error("a geometry has the header {0:02x?}, which is not little-endian ISO WKB; read it with st_geomfromwkb")]
@@ -61,6 +62,7 @@ pub fn point(wkb: &[u8]) -> Option<Outline> {
     Some(Outline::Point(x, y))
 }
 
+/// The x and y of a vertex, without its Z and M.
 #[inline(always)]
 pub(super) fn xy<const VERTEX_BYTES: usize>(vertex: &[u8; VERTEX_BYTES]) -> [f64; 2] {
     let numbers = vertex.as_chunks().0;

@@ -15,6 +15,7 @@ const BEYOND_LATTICE: i64 = 2 * MAX_AXIS as i64 + 1;
 pub(super) struct Bounds(pub [[i32; 2]; 3]);
 
 impl Bounds {
+    /// Every cell that has a key.
     pub const LATTICE: Self = Self([[-MAX_AXIS, MAX_AXIS]; 3]);
 
     /// The part within `radius` of `centre`: a disk, too, is a bound on each axis.
@@ -23,6 +24,7 @@ impl Bounds {
         Self(from_fn(|axis| [self.0[axis][0].max(centre[axis] - radius), self.0[axis][1].min(centre[axis] + radius)]))
     }
 
+    /// Whether any cell lies within these bounds.
     #[inline(always)]
     pub fn has_cells(self) -> bool {
         let [[a, b], [c, d], [e, f]] = self.0;
@@ -52,6 +54,7 @@ pub struct Area {
 }
 
 impl Area {
+    /// The cells from `min_radius` to `radius` steps away from the centre.
     pub fn new(centre: Cell, min_radius: i64, radius: i64) -> Result<Self, HexError> {
         for (name, value) in [("radius", radius), ("min_radius", min_radius)] {
             if value < 0 {
@@ -120,6 +123,7 @@ impl Cells {
         Ok(())
     }
 
+    /// Appends the cells that make up a parent.
     pub fn add_children(&mut self, parent: Cell) {
         parent.children().for_each(|child| self.push(child.axial()));
     }

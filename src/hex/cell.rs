@@ -24,6 +24,7 @@ fn on_lattice(q: i64, r: i64) -> bool {
 }
 
 impl Cell {
+    /// Refuses a cell that is off the lattice.
     #[inline]
     pub fn new(q: i64, r: i64) -> Result<Self, HexError> {
         if on_lattice(q, r) { Ok(Self { q: q as i32, r: r as i32 }) } else { Err(HexError::OffLattice { q, r }) }
@@ -39,6 +40,7 @@ impl Cell {
         Ok(pairs().map(|(q, r)| Self { q: q as i32, r: r as i32 }))
     }
 
+    /// Its q and r.
     #[inline]
     pub fn axial(self) -> [i32; 2] {
         [self.q, self.r]
@@ -50,6 +52,7 @@ impl Cell {
         [self.q, self.r, -self.q - self.r]
     }
 
+    /// The steps from one cell to the other.
     #[inline]
     pub fn distance(self, other: Self) -> i32 {
         let (q, r) = (self.q - other.q, self.r - other.r);

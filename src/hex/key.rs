@@ -14,11 +14,13 @@ const LANE: u64 = 0x1249_2492_4924_9249;
 pub struct CellKey(u64);
 
 impl CellKey {
+    /// Refuses a number that is the key of no cell.
     pub fn new(key: impl Into<i128>) -> Result<Self, HexError> {
         let key = key.into();
         u64::try_from(key).ok().filter(|&key| is_cell(key)).map(Self).ok_or(HexError::NotACell(key))
     }
 
+    /// The key as a number.
     pub fn get(self) -> u64 {
         self.0
     }

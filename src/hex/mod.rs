@@ -14,6 +14,7 @@ pub use area::{Area, Cells, MAX_CELLS};
 pub use cell::{Cell, MAX_AXIS};
 pub use key::{CellKey, decode, encode};
 
+/// Why a cell, key or area is refused.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum HexError {
     #[error("the cell ({q}, {r}) is off the lattice; keep q, r and q + r within -{MAX_AXIS} to {MAX_AXIS}")]

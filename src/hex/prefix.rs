@@ -6,6 +6,7 @@ use super::MAX_AXIS;
 use super::area::Bounds;
 use super::key::KEY_BITS;
 
+/// The keys that start with the same bits.
 #[derive(Clone, Copy)]
 pub struct Prefix {
     first_key: u64,
@@ -26,6 +27,7 @@ pub struct Piece {
 }
 
 impl Prefix {
+    /// The prefix that all keys have.
     pub fn empty() -> Self {
         // The one value too many, -2^18, keeps the intervals' lengths powers of two. `pieces` leaves it out.
         let intervals = [[[0, MAX_AXIS], [-MAX_AXIS - 1, -1]]; 3];

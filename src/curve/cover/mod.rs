@@ -23,10 +23,12 @@ pub use region::{End, Halves, Region};
 use runs::Runs;
 use search::Search;
 
+/// The budget of a cover unless the user gives one.
 pub const DEFAULT_MAX_RANGES: i32 = 64;
 /// The most ranges that one [`Covers`] holds.
 pub const MAX_RANGES: u64 = 10_000_000;
 
+/// Why a cover is refused.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum CoverError {
     #[error("max_ranges is {0}; pass 1 or more")]
@@ -44,6 +46,7 @@ pub enum CoverError {
 pub struct Budget(u64);
 
 impl Budget {
+    /// Refuses a budget that is out of range.
     pub fn new(max_ranges: impl Into<i128>) -> Result<Self, CoverError> {
         match max_ranges.into() {
             max_ranges @ ..1 => Err(CoverError::NoBudget(max_ranges)),

@@ -39,6 +39,7 @@ pub trait Region: Copy + Eq + Hash {
     }
 }
 
+/// One end of a region along the curve.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum End {
     First,

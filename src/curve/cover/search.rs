@@ -65,6 +65,7 @@ struct Quota {
     spare: u64,
 }
 
+/// Finds the widest gaps of a region.
 pub struct Search<R> {
     nodes: IndexMap<R, Node, FxBuildHasher>,
     /// The position of the first member.
@@ -74,6 +75,7 @@ pub struct Search<R> {
 }
 
 impl<R: Region> Search<R> {
+    /// Searches with as much effort as the budget calls for.
     pub fn run(region: R, max_ranges: u64) -> Self {
         let max_splits = match region.members().wrapping_sub(1) {
             ..SMALL_REGION => MAX_SPLITS,
@@ -82,6 +84,7 @@ impl<R: Region> Search<R> {
         Self::within(region, max_ranges, max_splits)
     }
 
+    /// Splits at most `max_splits` prefixes.
     pub fn within(region: R, max_ranges: u64, max_splits: u64) -> Self {
         let (root, start) = Span::of(region);
         let nodes = IndexMap::with_capacity_and_hasher(USUAL_NODES, FxBuildHasher);

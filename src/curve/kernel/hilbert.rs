@@ -8,6 +8,7 @@ use fearless_simd::prelude::*;
 
 use super::planes::Plane;
 
+/// Turns the planes of Morton keys into those of Hilbert keys.
 #[inline(always)]
 pub fn from_morton<S: Simd>(simd: S, dims: usize, planes: &mut [Plane<S>]) {
     match dims {
@@ -27,6 +28,7 @@ pub fn from_morton<S: Simd>(simd: S, dims: usize, planes: &mut [Plane<S>]) {
     }
 }
 
+/// The inverse of [`from_morton`].
 #[inline(always)]
 pub fn to_morton<S: Simd>(simd: S, dims: usize, planes: &mut [Plane<S>]) {
     match dims {

@@ -35,14 +35,17 @@ pub struct Kernel {
 }
 
 impl Kernel {
+    /// For the current instruction set.
     pub fn new(curve: Curve, shape: Shape) -> Self {
         Self::on(InstructionSet::current(), curve, shape)
     }
 
+    /// For a given instruction set.
     pub fn on(instructions: InstructionSet, curve: Curve, shape: Shape) -> Self {
         Self { curve, shape, instructions }
     }
 
+    /// The shape of its points.
     pub fn shape(&self) -> Shape {
         self.shape
     }

@@ -7,6 +7,7 @@ use fearless_simd::prelude::*;
 
 use crate::curve::{Width, prefetch};
 
+/// The same bit of many points.
 pub type Plane<S> = <S as Simd>::u32s;
 
 /// The most bytes in an eighth of a block: 64 words of 128 bits.

@@ -111,19 +111,23 @@ static LAYOUTS: [Layout; 15] = [
     layout("commit-time", "__meta/commit-time/", &[Nanos, CommitSeq], &[]),
 ];
 
+/// One kind of key in the store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Family(pub(super) &'static Layout);
 
 impl Family {
+    /// Every family.
     pub fn all() -> impl Iterator<Item = Self> {
         LAYOUTS.iter().map(Self)
     }
 
+    /// Takes any letter case.
     pub fn named(name: &str) -> Result<Self, StoreKeyError> {
         let family = Self::all().find(|family| family.name().eq_ignore_ascii_case(name));
         family.ok_or_else(|| StoreKeyError::UnknownFamily(name.to_owned()))
     }
 
+    /// As users write it.
     pub fn name(self) -> &'static str {
         self.0.name
     }

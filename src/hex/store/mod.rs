@@ -19,6 +19,7 @@ const WEEK_NANOS: i64 = 7 * DAY_NANOS;
 /// From the first whole day that nanoseconds reach; their greatest value stands for infinity.
 const TIMES: std::ops::Range<i64> = i64::MIN / DAY_NANOS * DAY_NANOS..i64::MAX;
 
+/// Why a key of the store cannot be made or read.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum StoreKeyError {
     #[error("there is no family {0:?}; pass one of {names}", names = Family::names())]
@@ -48,6 +49,7 @@ pub enum StoreKeyError {
 pub struct Facet(u8);
 
 impl Facet {
+    /// Refuses a number that is no facet.
     pub fn new(facet: i128) -> Result<Self, StoreKeyError> {
         u8::try_from(facet).ok().filter(|&facet| facet <= LAST_FACET).map(Self).ok_or(StoreKeyError::Facet(facet))
     }
@@ -62,6 +64,7 @@ impl Facet {
 pub struct Time(i64);
 
 impl Time {
+    /// `None` for a time that keys cannot hold.
     pub fn new(nanos: i128) -> Option<Self> {
         i64::try_from(nanos).ok().filter(|nanos| TIMES.contains(nanos)).map(Self)
     }
@@ -94,6 +97,7 @@ pub struct Parts<'a> {
 }
 
 impl Parts<'_> {
+    /// Whether that part is given.
     pub fn has(&self, part: Part) -> bool {
         match part {
             Part::Cell => self.cell.is_some(),

@@ -19,6 +19,7 @@ pub struct Coordinate {
 }
 
 impl Coordinate {
+    /// Refuses a type that has no key.
     pub fn new(of: &Type) -> Result<Self> {
         let storage = match of.id() {
             TypeId::Float | TypeId::Double => Storage::Float,
@@ -56,6 +57,7 @@ impl Coordinate {
         Ok(common)
     }
 
+    /// The shape of points with `dims` such coordinates.
     pub fn shape(&self, curve: Curve, dims: usize) -> Result<Shape> {
         Shape::new(dims, self.width.bits()).map_err(|error| match error {
             ShapeError::KeyTooWide { dims, bits } => Error::new(format_args!(

@@ -9,6 +9,7 @@ pub fn key_type(factory: Factory, shape: Shape) -> Result<Type> {
     factory.plain(TypeId::unsigned(shape.key_width()))
 }
 
+/// Encodes the cells of each axis into the result vector.
 pub fn write_keys<C: Word>(kernel: Kernel, axes: &[impl AsRef<[C]>], output: Output) -> Result<()> {
     with_word!(kernel.shape().key_width(), K => kernel.encode(axes, output.values::<K>()?));
     Ok(())

@@ -63,6 +63,7 @@ pub fn write_ranges<K: Word>(
     Ok(())
 }
 
+/// The error for a box whose minimum lies above its maximum.
 pub fn inverted(axis: usize, min: impl Display, max: impl Display) -> Error {
     Error::new(format_args!(
         "the box is inverted: on axis {} the minimum {min} is above the maximum {max}; swap them",
@@ -70,6 +71,7 @@ pub fn inverted(axis: usize, min: impl Display, max: impl Display) -> Error {
     ))
 }
 
+/// The error for a corner that is NaN.
 pub fn not_a_number(axis: usize) -> Error {
     Error::new(format_args!(
         "a corner of the box is NaN on axis {}; pass a number, or infinity for an open side",
