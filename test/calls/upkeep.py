@@ -25,7 +25,7 @@ def first_argument(function):
 
 CALLS = [
     ("lindel_optimize_plan", PLANNED),
-    ("__lindel_plan_query", PLANNED),
+    ("__lindel_plan_query", ["[]", *PLANNED[1:]]),
     ("__lindel_merges", [f"'{TASK}'", f"unhex('{FOOTERS}')"]),
     ("__lindel_choose", [first_argument("__lindel_choose"), f"unhex('{FOOTERS}')"]),
     ("__lindel_table", [first_argument("__lindel_table"), "'t'", "{generated: ['y'], group_rows: 2048}", "{x: 1}"]),

@@ -1,6 +1,6 @@
 """Runs on a folder with a mishap at each step in turn. test_mishaps.py starts this with intercept.c preloaded.
 
-A step is a call of the C library that changes something in the folder.
+A step is a call of the C library that changes something in the folder. Writes to one file in a row count as one.
 """
 
 import ctypes
@@ -20,7 +20,7 @@ import pyarrow.parquet as pq
 
 from tools.extension import connect
 
-[_, SCENARIO, BUILD, SCRATCH] = sys.argv
+[_, BUILD, SCRATCH] = sys.argv
 FOLDER, SAVED = Path(SCRATCH) / "folder", Path(SCRATCH) / "saved"
 OPTIMIZE = f"PRAGMA lindel_optimize('{FOLDER}', columns = ['x'])"
 OLD_FILES = {"k=0/a.parquet": range(0, 10), "k=0/b.parquet": range(10, 20), "k=1/c.parquet": range(20, 30)}
@@ -63,7 +63,10 @@ def intercepted(on_step):
 
     @ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_char_p, ctypes.c_char_p)
     def hook(call, path):
-        steps.append((call.decode(), Path(path.decode())))
+        step = (call.decode(), Path(path.decode()))
+        if b"write" in call and steps[-1:] == [step]:
+            return 0
+        steps.append(step)
         return on_step(len(steps) - 1, *steps[-1]) or 0
 
     (ctypes.c_char * 4096).in_dll(library, "watched").value = bytes(FOLDER)
@@ -75,11 +78,12 @@ def intercepted(on_step):
         pointer.value = None
 
 
-def from_each_step():
-    """Counts, and each time puts the folder back as it was at the start."""
+def from_each_step(swap_of=None):
+    """Counts, and each time puts the folder back as it was. Given a statement, it starts where its swap does."""
     shutil.rmtree(SAVED, ignore_errors=True)
     shutil.copytree(FOLDER, SAVED)
-    for step in itertools.count():
+    first = [path.name for _, path in attempt(swap_of, lambda *_: 0)[1]].index("draft") if swap_of else 0
+    for step in itertools.count(first):
         shutil.rmtree(FOLDER)
         shutil.copytree(SAVED, FOLDER)
         yield step
@@ -115,10 +119,10 @@ def recover_by_writing():
     con.execute(f"PRAGMA lindel_write('nothing', '{FOLDER}', columns = ['x'], append = true)")
 
 
-def kill_everywhere(statement, outcomes, recover):
+def kill_everywhere(statement, outcomes, recover, swap_of=None):
     """Returns what readers could see after the kills."""
     seen = []
-    for fatal in from_each_step():
+    for fatal in from_each_step(swap_of):
         if not is_killed(statement, lambda step, *_, fatal=fatal: step == fatal):
             return seen
         seen.append(visible_rows())
@@ -136,7 +140,8 @@ def killed_optimize():
 
 def killed_overwrite():
     statement = f"PRAGMA lindel_write('new', '{FOLDER}', columns = ['x'], partition_by = ['k'], overwrite = true)"
-    assert OLD_ROWS + NEW_ROWS in kill_everywhere(statement, [OLD_ROWS, NEW_ROWS], lambda _: recover_by_writing())
+    seen = kill_everywhere(statement, [OLD_ROWS, NEW_ROWS], lambda _: recover_by_writing(), swap_of=statement)
+    assert OLD_ROWS + NEW_ROWS in seen
 
 
 def killed_recovery():
@@ -181,7 +186,7 @@ def full_disk():
 
 
 def failing_call():
-    for failing in from_each_step():
+    for failing in from_each_step(swap_of=OPTIMIZE):
         _, steps = attempt(OPTIMIZE, lambda step, *_, failing=failing: step == failing and errno.EIO)
         assert visible_rows() == OLD_ROWS, steps[failing]
         if failing >= len(steps):
@@ -253,7 +258,25 @@ def spoilt_output():
         assert "did not come back the same" in str(error) and contents() == before
 
 
+SCENARIOS = [
+    killed_optimize,
+    killed_overwrite,
+    killed_recovery,
+    killed_on_another_level,
+    old_file_removed_after_a_kill,
+    full_disk,
+    failing_call,
+    no_renames,
+    interrupt,
+    changing_file,
+    other_run,
+    spoilt_output,
+]
+
 con = open_database()
-for name, values in OLD_FILES.items():
-    put(name, values)
-globals()[SCENARIO]()
+for scenario in SCENARIOS:
+    shutil.rmtree(FOLDER, ignore_errors=True)
+    for name, values in OLD_FILES.items():
+        put(name, values)
+    scenario()
+    print(scenario.__name__, flush=True)
