@@ -4,7 +4,8 @@
 //! line the files up so that those with like boxes stand close
 //! until one cluster is left:
 //!     take the smallest
-//!     join it to the cluster nearby with which it overlaps most for their size
+//!     join it to the cluster nearby with which it overlaps most for their size,
+//!         unless that one has a much better partner: then join those two first
 //! ```
 //!
 //! Batches that all overlap are thus joined from the smallest up, as in a Huffman code, and batches that follow each
@@ -17,6 +18,8 @@ use super::forecast::{Outline, Stretch, hull};
 
 /// A partner is sought among this many clusters on either side.
 const REACH: usize = 16;
+/// A cluster that overlaps nothing must not come between two that would save this many times as much.
+const MUCH_BETTER: f64 = 2.0;
 
 /// The tree in postfix order. Of the two parts of a join, the one with more files comes first.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -57,8 +60,15 @@ pub fn pair_up(files: Vec<(Outline, f64)>, units: usize) -> Vec<Step> {
         if clusters[place].node != node {
             continue;
         }
-        let Some(partner) = best_partner(&clusters, place, margin) else { break };
-        let Cluster { outline, size, files: count, neighbours: [before, after], .. } = clusters[place];
+        let Some((partner, merit)) = best_partner(&clusters, place, margin) else { break };
+        let (place, partner) = match best_partner(&clusters, partner, margin) {
+            Some((rival, better)) if better > MUCH_BETTER * merit.max(0.0) && rival != place => {
+                smallest.push(entry(place, &clusters[place]));
+                (partner, rival)
+            }
+            _ => (place, partner),
+        };
+        let Cluster { outline, size, files: count, node, neighbours: [before, after], .. } = clusters[place];
         clusters[place].node = None;
         before.inspect(|&before| clusters[before].neighbours[1] = after);
         after.inspect(|&after| clusters[after].neighbours[0] = before);
@@ -94,8 +104,8 @@ fn line_up(line: &mut [usize], files: &[(Outline, f64)]) {
 }
 
 /// A lookup reads about one page of each cluster whose box it meets. So a join saves the volumes of two boxes, less
-/// that of the box round both.
-fn best_partner(clusters: &[Cluster], place: usize, margin: f32) -> Option<usize> {
+/// that of the box round both. Gives the partner's place, and what the join saves for its size.
+fn best_partner(clusters: &[Cluster], place: usize, margin: f32) -> Option<(usize, f64)> {
     let own = &clusters[place];
     let volume = |side: &dyn Fn(usize) -> Stretch| {
         (0..own.outline.dims).map(side).map(|[from, to]| f64::from((to - from).max(0.0) + margin)).product::<f64>()
@@ -110,7 +120,7 @@ fn best_partner(clusters: &[Cluster], place: usize, margin: f32) -> Option<usize
         std::iter::successors(own.neighbours[side], move |&place| clusters[place].neighbours[side]).take(REACH)
     };
     let merits = along(0).chain(along(1)).map(|place| (place, merit(&clusters[place])));
-    merits.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(place, _)| place)
+    merits.max_by(|a, b| a.1.total_cmp(&b.1))
 }
 
 /// The nodes from `files` on are the joins, of which the last is the root.

@@ -7,7 +7,7 @@ const GROUP_ROWS: u64 = 2048;
 const SIZES: Sizes = Sizes { group_rows: GROUP_ROWS, unit_rows: GROUP_ROWS, file_bytes: u64::MAX, max_bytes: u64::MAX };
 
 /// Files whose groups have these extents on one axis. Each row takes a byte, and each file is a batch.
-fn choose_among(extents: &[Vec<Extent<Ordinal>>], sizes: Sizes) -> Vec<Merge> {
+fn choose_among(extents: &[Vec<Extent<Ordinal>>], sizes: Sizes, probes: usize) -> Vec<Merge> {
     let mut files = Vec::new();
     for (batch, groups) in extents.iter().enumerate() {
         let first = files.last().map_or(0, |file: &File| file.groups.end);
@@ -19,8 +19,8 @@ fn choose_among(extents: &[Vec<Extent<Ordinal>>], sizes: Sizes) -> Vec<Merge> {
     let statistics = Statistics { rows: vec![GROUP_ROWS; spans.len()], spans: vec![spans] };
     let types = [AxisType { name: "UBIGINT".into(), kind: Kind::Integer, is_categorical: false }];
     let workload = Workload::of_axes(vec![Axis { path: vec!["x".into()], part: Part::Value, weight: 1.0 }]);
-    let Some(estimate) = Estimate::new(&statistics, &types, 256) else { return Vec::new() };
-    choose(&estimate, &workload, &files, sizes, Scope::Best, 128).merges
+    let Some(estimate) = Estimate::new(&statistics, &types, 2 * probes) else { return Vec::new() };
+    choose(&estimate, &workload, &files, sizes, Scope::Best, probes).merges
 }
 
 /// A sorted file of so many groups, from `start` to a million above it.
@@ -34,7 +34,7 @@ fn sorted(start: u64, groups: u64) -> Vec<Extent<Ordinal>> {
 #[test]
 fn files_are_merged_with_those_that_they_overlap() {
     let files = [0, 5, 9, 0, 9].map(|place| sorted(place * 1_000_000, 8));
-    let merges = choose_among(&files, Sizes { file_bytes: 8 * GROUP_ROWS, ..SIZES });
+    let merges = choose_among(&files, Sizes { file_bytes: 8 * GROUP_ROWS, ..SIZES }, 4096);
     let mut merged: Vec<_> = merges.into_iter().map(|merge| merge.files).collect();
     merged.sort();
     assert_eq!(merged, [[0, 3], [2, 4]]);
@@ -47,7 +47,7 @@ fn rewrites_and_batches_grow_with_the_logarithm_of_the_appends() {
     for _ in 0..APPENDS {
         batches.push(1);
         let files: Vec<_> = batches.iter().map(|&groups| sorted(0, groups)).collect();
-        for merge in choose_among(&files, SIZES) {
+        for merge in choose_among(&files, SIZES, 128) {
             merge.files.iter().for_each(|&file| batches[file] = 0);
             batches.push(merge.rows / GROUP_ROWS);
             rewritten += merge.rows / GROUP_ROWS;
@@ -70,7 +70,7 @@ fn merges_share_no_file_and_keep_to_their_bound() {
         };
         let files: Vec<_> = (0..=seed % 50).map(&mut file).collect();
         let (sizes, mut is_taken) = (Sizes { max_bytes: 30 * GROUP_ROWS, ..SIZES }, vec![false; files.len()]);
-        for merge in choose_among(&files, sizes) {
+        for merge in choose_among(&files, sizes, 128) {
             let groups: usize = merge.files.iter().map(|&file| files[file].len()).sum();
             assert!(
                 merge.bytes == groups as u64 * GROUP_ROWS && merge.bytes <= sizes.max_bytes && merge.cost_saved > 0.0
