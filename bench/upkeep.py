@@ -1,5 +1,7 @@
 """Row groups read and rows written over 30 appends, with `lindel_optimize` after each, and with delta-rs."""
 
+import sys
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -31,19 +33,22 @@ def delta(every: int, con: duckdb.DuckDBPyConnection, folder: Path, columns: lis
     return rows, sorted(delta_table.file_uris())
 
 
-def main() -> None:
-    ours: dict[str, Keeper] = {"Each batch alone": append, "`lindel_optimize`": append_and_optimize}
-    peers: dict[str, Keeper] = {"`z_order` each time": partial(delta, 1), "`z_order` every 5th time": partial(delta, 5)}
-    rows = []
-    for name, (data, time, columns, has_late_rows) in (SETS | OTHERS).items():
-        arrivals = Arrivals(data, time, columns, APPENDS, has_late_rows)
-        for label, keeper in (ours | peers if name in SETS and find_spec("deltalake") else ours).items():
-            outcome = arrivals.follow(keeper)
-            ratios = map(ratio, (outcome.final_reads, outcome.mean_reads, outcome.writes))
-            rows.append([name if keeper is append else "", label, *ratios, outcome.files])
-    header = ["Clustered by", "Upkeep", "Reads at the end", "Reads, mean of the last 10", "Writes", "Files"]
-    table("upkeep-appends", header, rows)
+def measure(name: str) -> list[list[object]]:
+    keepers: dict[str, Keeper] = {"Each batch alone": append, "`lindel_optimize`": append_and_optimize}
+    if name in SETS and find_spec("deltalake"):
+        keepers |= {"`z_order` each time": partial(delta, 1), "`z_order` every 5th time": partial(delta, 5)}
+    data, time, columns, has_late_rows = (SETS | OTHERS)[name]
+    arrivals, rows = Arrivals(data, time, columns, APPENDS, has_late_rows), list[list[object]]()
+    for label, keeper in keepers.items():
+        outcome = arrivals.follow(keeper)
+        ratios = map(ratio, (outcome.final_reads, outcome.mean_reads, outcome.writes))
+        rows.append([name if keeper is append else "", label, *ratios, outcome.files])
+        print(f"{name}, {label}: {outcome}", file=sys.stderr)
+    return rows
 
 
 if __name__ == "__main__":
-    main()
+    # Nothing is timed, so the sets can run side by side.
+    with ProcessPoolExecutor(len(SETS | OTHERS)) as pool:
+        header = ["Clustered by", "Upkeep", "Reads at the end", "Reads, mean of the last 10", "Writes", "Files"]
+        table("upkeep-appends", header, [row for rows in pool.map(measure, SETS | OTHERS) for row in rows])
