@@ -71,3 +71,20 @@ def test_a_geopandas_frame_keeps_its_crs_and_its_active_geometry(con, tmp_path, 
     duckdb_lindel.write(con, frame, tmp_path / "out.parquet", "shape")
     back = geopandas.read_parquet(tmp_path / "out.parquet", bbox=(0, 0, 5, 5))
     assert (back.crs, list(back.geometry)) == (frame.crs, [shapely.Point(1, 2)])
+
+
+@pytest.mark.parametrize(
+    ("index", "names"),
+    [
+        (lambda frame: frame.set_index("key"), ["key", "x"]),
+        (lambda frame: frame.set_index("key", drop=False), ["key", "x"]),
+        (lambda frame: frame.set_index(["key", "x"]), ["key", "x"]),
+        (lambda frame: frame.set_index("key").rename_axis(None), ["index", "x"]),
+        (lambda frame: frame.sort_values("x"), ["key", "x"]),
+    ],
+)
+def test_an_index_that_holds_data_is_written(con, tmp_path, index, names):
+    frame = index(con.sql("FROM (VALUES ('a', 3), ('b', 1)) v(key, x)").df())
+    duckdb_lindel.write(con, frame, tmp_path / "out.parquet", "x")
+    back = con.read_parquet(str(tmp_path / "out.parquet"))
+    assert (back.columns, sorted(back.fetchall())) == (names, [("a", 3), ("b", 1)])

@@ -56,11 +56,25 @@ def write(
         return Written(*_pragma.run(con, "lindel_write", [name, target], named))
 
 
+def _with_index_as_columns(frame: Any) -> Any:
+    """DuckDB does not see a pandas index. Only mere row numbers and copies of a column may stay behind."""
+
+    def holds_data(level: Any) -> bool:
+        if level.name is None:
+            return bool(len(level) > 0 and (level.dtype.kind not in "iu" or frame.index.nlevels > 1))
+        return level.name not in frame.columns or not level.to_series(index=frame.index).equals(frame[level.name])
+
+    kept = [place for place in range(frame.index.nlevels) if holds_data(frame.index.get_level_values(place))]
+    return frame.reset_index(level=kept) if kept else frame
+
+
 @contextmanager
 def _named(con: duckdb.DuckDBPyConnection, frame: Any) -> Iterator[str]:
     """Gives a frame a name in SQL for a while."""
     # The pragma knows by this prefix that example queries call the rows something else.
     view, copy = (f"__lindel_frame_{uuid.uuid4().hex}" for _ in range(2))
+    if hasattr(frame, "reset_index"):
+        frame = _with_index_as_columns(frame)
     if hasattr(frame, "active_geometry_name"):
         # DuckDB reads GeoPandas' geometries, and their CRS, only through Arrow.
         import pyarrow

@@ -30,6 +30,7 @@ mod id {
     pub const NAME: i16 = 4;
     pub const CHILD_COUNT: i16 = 5;
     pub const PRECISION: i16 = 8;
+    pub const FIELD_ID: i16 = 9;
     pub const LOGICAL_TYPE: i16 = 10;
 
     pub const GEOMETRY: i16 = 17;
@@ -153,6 +154,17 @@ impl Footer {
     /// Whether some timestamps are stored in the old form, with nanoseconds that DuckDB drops unless told otherwise.
     pub fn has_int96(&self) -> bool {
         self.names_where(|element| element.integer(id::PHYSICAL_TYPE) == Some(INT96)).next().is_some()
+    }
+
+    /// Whether a column, or a field at any depth, has this name.
+    pub fn has_field(&self, name: &str) -> bool {
+        self.names_where(|_| true).skip(1).any(|field| field.eq_ignore_ascii_case(name))
+    }
+
+    /// A column or field that has an id.
+    pub fn field_with_id(&self) -> Option<String> {
+        let has_id = |element: &Struct| element.integer(id::FIELD_ID) >= Some(0);
+        self.names_where(|element| has_id(element) && element.integer(id::PHYSICAL_TYPE).is_some()).next()
     }
 
     fn names_where(&self, is_wanted: impl Fn(&Struct) -> bool) -> impl Iterator<Item = String> {

@@ -17,6 +17,10 @@ const LOGS: [(&str, &str); 4] = [
     ("_metadata", "a data set with a summary file"),
 ];
 
+/// DuckLake keeps its log in a database, so only the names of its files show it.
+const DUCKLAKE_PREFIX: &str = "ducklake-";
+const DUCKLAKE: &str = "a DuckLake table";
+
 /// A local folder that the user may read and write. It need not exist.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Folder(PathBuf);
@@ -102,13 +106,25 @@ impl Folder {
         Ok(entries(&self.0)?.iter().all(|(name, _)| name.starts_with('.')))
     }
 
+    /// Fails if a table format owns the file of this name.
+    pub fn refuse_table_file(&self, files: &dyn FileSystem, name: &str) -> Result<()> {
+        if name.starts_with(DUCKLAKE_PREFIX) {
+            return Err(Error::TableFormat { folder: self.0.clone(), format: DUCKLAKE });
+        }
+        refuse_table_format(&self.0, |name| self.0.join(name).exists())?;
+        self.refuse_table_above(files)
+    }
+
+    /// The folder may be one partition of a table.
+    fn refuse_table_above(&self, files: &dyn FileSystem) -> Result<()> {
+        let refuse = |(Self(above), _)| refuse_table_format(&above, |name| above.join(name).exists());
+        self.ancestors(files).into_iter().try_for_each(refuse)
+    }
+
     /// The Parquet files at any depth, by name. Links are passed over, and so is what readers take for hidden. It fails
     /// if a table format owns any of the files.
     pub fn list(&self, files: &dyn FileSystem) -> Result<Vec<DataFile>> {
-        // The folder may be one partition of a table.
-        for (Self(above), _) in self.ancestors(files) {
-            refuse_table_format(&above, |name| above.join(name).exists())?;
-        }
+        self.refuse_table_above(files)?;
         let (mut listed, mut prefixes) = (Vec::new(), vec![String::new()]);
         while let Some(prefix) = prefixes.pop() {
             let folder = self.0.join(&prefix);
@@ -117,8 +133,8 @@ impl Folder {
             for (name, metadata) in entries.iter().filter(|(name, _)| !is_hidden(name)) {
                 if metadata.is_dir() {
                     prefixes.push(format!("{prefix}{name}/"));
-                } else if name.starts_with("ducklake-") {
-                    return Err(Error::TableFormat { folder, format: "a DuckLake table" });
+                } else if name.starts_with(DUCKLAKE_PREFIX) {
+                    return Err(Error::TableFormat { folder, format: DUCKLAKE });
                 } else if metadata.is_file() && name.ends_with(".parquet") {
                     listed.push(DataFile { path: format!("{prefix}{name}"), stamp: Stamp::of(metadata) });
                 }
@@ -135,7 +151,7 @@ pub(super) fn leads_down(path: &str) -> bool {
 }
 
 /// As in Hive, Spark and Arrow. A partition's column may start with an underscore, though.
-fn is_hidden(name: &str) -> bool {
+pub fn is_hidden(name: &str) -> bool {
     name.starts_with('.') || (name.starts_with('_') && !name.contains('='))
 }
 

@@ -15,7 +15,7 @@ mod staging;
 use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 
-pub use folder::{DataFile, Folder, Stamp};
+pub use folder::{DataFile, Folder, Stamp, is_hidden};
 pub use run::{Batch, Goal, NewFile, Run};
 pub use staging::{RunId, recover, recover_tree};
 

@@ -19,6 +19,6 @@ def first_argument(function):
 
 
 CALLS = [
-    ("__lindel_prepare", [first_argument("__lindel_prepare"), "{x: 1}"]),
+    ("__lindel_prepare", [first_argument("__lindel_prepare"), "{x: 1}", "{x: 1}", "{source: {x: 1}}"]),
     ("__lindel_step", [first_argument("__lindel_step"), "'hold'", "0"]),
 ]

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
+use super::folder::holds_parquet;
 use super::query::Steps;
 use super::request::Request;
-use super::source::{Source, holds_parquet};
+use super::source::Source;
 use crate::bail;
 use crate::host::{Bind, Factory, Plan, Registry, Result, Signature, TypeId};
 use crate::layout::{DEFAULT_GROUP_ROWS, Levels};

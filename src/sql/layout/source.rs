@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
+use super::folder::{escaped, scan_folder};
 use crate::bail;
 use crate::host::{Bind, Factory, Registry, Result, TypeId};
 use crate::pruning::unquoted_steps;
 use crate::sql::names::{quote_identifier, quote_literal};
-use crate::sql::write::only_match;
 
 /// The readers that can match the columns of several files by name, with the endings that DuckDB picks them by.
 const READERS: [(&str, &[&str]); 3] =
@@ -15,7 +15,8 @@ const READERS: [(&str, &[&str]); 3] =
 pub fn register(registry: &Registry) -> Result<()> {
     // Only DuckDB knows whether a bare name is a table, which has to win over a folder of that name.
     registry.replacement_scan(|factory, name| {
-        holds_parquet(factory, name).then(|| format!("FROM {}", by_name("read_parquet", name)))
+        let refusal = |error| Some(format!("(SELECT error({}))", quote_literal(&format!("lindel: {error}"))));
+        scan_folder(factory, name).unwrap_or_else(refusal).map(|scan| format!("FROM {scan}"))
     })
 }
 
@@ -57,10 +58,17 @@ pub fn name_list(bind: &Bind, argument: usize, example: &str) -> Result<Vec<Stri
 }
 
 /// What stands for one name after FROM.
-fn reference(factory: Factory, name: &str) -> Result<String> {
+pub fn reference(factory: Factory, name: &str) -> Result<String> {
     let steps = unquoted_steps(name).filter(|_| name.starts_with('"') || name.contains(".\""));
     let is_path = steps.is_none() && name.contains(['/', '\\']);
     let is_pattern = name.contains(['*', '?', '[']);
+    // The name of a folder may look like a glob, or like that of a file.
+    if (is_pattern || reader_for(name).is_some())
+        && factory.expand_path(name).is_ok_and(|path| Path::new(&path).is_dir())
+        && let Some(scan) = scan_folder(factory, name)?
+    {
+        return Ok(scan);
+    }
     // A path that ends in a known way needs no listing, which is slow on an object store.
     if is_path
         && is_pattern
@@ -70,6 +78,12 @@ fn reference(factory: Factory, name: &str) -> Result<String> {
     }
     // Where files may not be listed, the name is a table's, or else DuckDB says why it cannot be read.
     let files = factory.glob(name).unwrap_or_default();
+    if files.is_empty()
+        && is_path
+        && let Some(scan) = scan_folder(factory, name)?
+    {
+        return Ok(scan);
+    }
     match &files[..] {
         [file] if !factory.is_file(file)? => {
             bail!("\"{file}\" is a pipe, which can be read only once; copy it to a table with CREATE TABLE ... AS")
@@ -79,7 +93,6 @@ fn reference(factory: Factory, name: &str) -> Result<String> {
             Some(reader) if others.iter().all(|other| reader_for(other) == Some(reader)) => by_name(reader, name),
             _ => union_by_name(files.iter().map(|file| matched_file(file)).collect()),
         }),
-        [] if is_path && holds_parquet(factory, name) => Ok(by_name("read_parquet", name)),
         [] if looks_like_sql(name) => {
             bail!("the source \"{name}\" is SQL, not a name; make it a view or CTE, and pass the name of that")
         }
@@ -94,8 +107,7 @@ fn reference(factory: Factory, name: &str) -> Result<String> {
 
 /// What stands after FROM for a file that a glob found. DuckDB would take `a[1].csv` for a glob again, and read `a1.csv`.
 fn matched_file(path: &str) -> String {
-    // In a URL, `?` starts the parameters.
-    if path.contains("://") { quote_literal(path) } else { quote_literal(&only_match(Path::new(path))) }
+    quote_literal(&escaped(path))
 }
 
 /// A query, or a reader with its options. A table with such a name can still be given in double quotes.
@@ -105,11 +117,6 @@ fn looks_like_sql(name: &str) -> bool {
     (name.starts_with("read_") && name.contains('('))
         || (name.starts_with("select ") && has_word("from"))
         || (name.starts_with("from ") && has_word("where"))
-}
-
-/// Whether there are Parquet files in a folder or below it.
-pub fn holds_parquet(factory: Factory, folder: &str) -> bool {
-    factory.glob(&format!("{folder}/**/*.parquet")).is_ok_and(|files| !files.is_empty())
 }
 
 /// DuckDB's reader for a path, going by its ending.
@@ -124,7 +131,8 @@ fn by_name(reader: &str, path: &str) -> String {
     format!("{reader}({}, union_by_name := true)", quote_literal(path))
 }
 
-fn union_by_name(mut references: Vec<String>) -> String {
+/// The rows of all these, each of which can stand after FROM.
+pub fn union_by_name(mut references: Vec<String>) -> String {
     if references.len() == 1 {
         return references.remove(0);
     }

@@ -16,7 +16,7 @@ use crate::host::{Batch, Output, Plan, Registry, Result, TypeId};
 use crate::sql::names::{quote_identifier, quote_literal};
 use crate::sql::statistics::Dataset;
 use crate::sql::write::{
-    Job, Merge, Part, ROW, Statements, Ticket, carried_keys, combined_geo, only_match, read_footer,
+    Job, Merge, Part, ROW, Statements, Ticket, carried_keys, check_decimals, combined_geo, only_match, read_footer,
 };
 use crate::upkeep::{DataFile, Error, Goal, arrow_schema};
 
@@ -80,9 +80,9 @@ impl<'a> Chosen<'a> {
         self.check_columns()?;
         let Inherited { merges, geo, int96 } = self.inherit(listed)?;
         let mut parts: Vec<Part> =
-            self.schemas.values().filter(|_| self.schemas.len() > 1).map(|files| self.part(files, "")).collect();
+            self.schemas.values().filter(|_| self.schemas.len() > 1).map(|files| self.part(files)).collect();
         if !int96.is_empty() {
-            parts.push(self.part(&int96, ", int96_as := 'timestamp_ns'"));
+            parts.push(Part::of_int96(&Vec::from_iter(int96.iter().map(|&file| self.dataset.files[file].name))));
         }
         let (source, implied) = self.source()?;
         let differing = self.differing_query(&source, &implied);
@@ -91,6 +91,7 @@ impl<'a> Chosen<'a> {
             source,
             implied,
             parts,
+            kept_parts: Vec::new(),
             request: task.request,
             settings: task.settings,
             group_rows: task.group_rows,
@@ -157,13 +158,7 @@ impl<'a> Chosen<'a> {
             let mut keys = Keys::new();
             for &(file, path, _) in &oldest_first {
                 let footer = read_footer(self.dataset.factory, path)?;
-                if let Some(column) = footer.too_wide_decimal() {
-                    bail!(
-                        "DuckDB would round the decimals of \"{column}\" in \"{}\", which have over 38 digits; store them \
-                         as text, or with fewer digits",
-                        path.display()
-                    );
-                }
+                check_decimals(path, &footer)?;
                 inherited.int96.extend(footer.has_int96().then_some(file));
                 inherited.geo = combined_geo(inherited.geo.take().into_iter().chain(Geo::of_footer(&footer)))?;
                 keys.extend(carried_keys([&footer], self.schemas.len() == 1));
@@ -185,9 +180,9 @@ impl<'a> Chosen<'a> {
         format!("read_parquet({patterns}, hive_partitioning := false, union_by_name := true{options})")
     }
 
-    fn part(&self, files: &[usize], options: &str) -> Part {
+    fn part(&self, files: &[usize]) -> Part {
         let name = format!("\"{}\"", self.dataset.files[files[0]].name);
-        Part { name, source: self.scan(files.iter().copied(), options) }
+        Part::new(name, self.scan(files.iter().copied(), ""))
     }
 
     /// The rows of all merges, each with the index of its own, and the columns that are there only to be clustered by:

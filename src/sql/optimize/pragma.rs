@@ -52,9 +52,6 @@ fn expand(bind: &Bind) -> Result<Vec<String>> {
 
 fn expand_folder(bind: &Bind, shown: &str) -> Result<Vec<String>> {
     let folder = local_folder(bind.factory, shown, REMOTE_CURE)?;
-    if !std::path::is_separator('\\') && folder.path().to_string_lossy().contains('\\') {
-        bail!("the path of \"{shown}\" has a backslash, which DuckDB would take for a slash; rename the folder");
-    }
     recover_tree(&bind.factory, &folder)?;
     let listing = Listing::new(bind.factory, &folder, shown)?;
     if listing.files.is_empty() {

@@ -6,6 +6,7 @@ use std::path::Path;
 use crate::bail;
 use crate::footer::Footer;
 use crate::host::{self, Error, Factory, Result};
+use crate::sql::layout::folder::escaped;
 use crate::sql::names::quote_literal;
 use crate::upkeep::record::{self, Record};
 use crate::upkeep::{Context, FileSystem, Folder, Readable};
@@ -45,7 +46,11 @@ pub fn local_folder(factory: Factory, path: &str, cure: &str) -> Result<Folder> 
         Folder::new(&factory, Path::new(&expanded))?;
         bail!("\"{path}\" is a file; name a folder, or give lindel_write a target that ends in .parquet");
     }
-    Ok(Folder::new(&factory, Path::new(&expanded))?)
+    let folder = Folder::new(&factory, Path::new(&expanded))?;
+    if !std::path::is_separator('\\') && folder.path().to_string_lossy().contains('\\') {
+        bail!("the path of \"{path}\" has a backslash, which DuckDB would take for a slash; rename the folder");
+    }
+    Ok(folder)
 }
 
 /// The footer of a local or remote file.
@@ -75,7 +80,8 @@ pub fn newest_record(
 
 /// A scan of exactly these files and of the columns stored in them. `options` starts with a comma, or is empty.
 pub fn read_parquet(paths: impl IntoIterator<Item = impl AsRef<Path>>, options: &str) -> String {
-    let patterns: Vec<String> = paths.into_iter().map(|path| quote_literal(&only_match(path.as_ref()))).collect();
+    let patterns: Vec<String> =
+        paths.into_iter().map(|path| quote_literal(&escaped(&path.as_ref().to_string_lossy()))).collect();
     format!("read_parquet([{}], hive_partitioning := false{options})", patterns.join(", "))
 }
 

@@ -59,6 +59,20 @@ pub fn declare(columns: &[(String, Type)], declared: Option<Geo>, edits: &mut Ed
     Ok(Some(geo))
 }
 
+/// Refuses rows that bring a CRS to a column with none, or with one that DuckDB forgot as it read the file: the union
+/// would drop it. DuckDB itself refuses two that it knows.
+pub fn check_same_crs(name: &str, together: &Type, own: &Type, declared: Option<&Geo>) -> Result<()> {
+    let (None, Some(new)) = (crs_of(together), crs_of(own)) else { return Ok(()) };
+    let old = declared.and_then(|geo| geo.columns.get(name)?.others.get("crs")?.as_str()).unwrap_or("none");
+    if !old.eq_ignore_ascii_case(&new) {
+        bail!(
+            "the rows differ in the CRS of the geometry column \"{name}\", {old} and {new:.80}; convert \
+             them to one, or keep them apart"
+        );
+    }
+    Ok(())
+}
+
 /// Gives every row of the primary column a box: a new column, or values for rows that came without.
 pub fn cover(caller: &str, columns: &[(String, Type)], geo: &mut Geo, edits: &mut Edits) -> Result<()> {
     let find = |name: &str| columns.iter().find(|column| column.0.eq_ignore_ascii_case(name));

@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
-use super::{carried_keys, combined_geo, read_footer};
+use super::parts::Schemas;
+use super::{Part, carried_keys, check_decimals, combined_geo, read_footer};
 use crate::footer::Footer;
 use crate::footer::geo::Geo;
-use crate::host::{Factory, Result};
+use crate::host::{Error, Factory, Result};
+use crate::sql::layout::folder::members;
 use crate::sql::names::quote_literal;
 
 /// Other programs' keys, and the meaning of geometry columns.
@@ -20,30 +22,45 @@ impl Inherited {
     pub fn of_footer(footer: &Footer) -> Self {
         Self { keys: carried_keys([footer], false), geo: Geo::of_footer(footer) }
     }
+}
 
-    /// From the Parquet files, globs and folders among a source's names. Only a single file hands on its keys.
-    pub fn of_files(factory: Factory, names: &[String]) -> Result<Self> {
-        // DuckDB says best why it cannot read a file.
-        let read = |path: &String| read_footer(factory, Path::new(path)).ok();
-        let mut declared = Vec::new();
-        for name in names {
-            let paths = parquet_files(factory, name);
-            if let ([path], [_]) = (&paths[..], names) {
-                return Ok(read(path).as_ref().map(Self::of_footer).unwrap_or_default());
+/// What the footers of a source's Parquet files say.
+#[derive(Default)]
+pub struct SourceFooters {
+    pub inherited: Inherited,
+    /// The files whose values may be rounded as they are read.
+    pub parts: Vec<Part>,
+    /// Why the files cannot be read without loss.
+    pub refusal: Option<Error>,
+}
+
+impl SourceFooters {
+    /// Only a source that `is_one_name`, and one file, hands on its keys.
+    pub fn read(factory: Factory, paths: &[String], is_one_name: bool) -> Result<Self> {
+        let (mut found, mut schemas) = (Self::default(), Schemas::default());
+        for path in paths.iter().map(Path::new) {
+            // DuckDB says best why it cannot read a file.
+            let Ok(footer) = read_footer(factory, path) else { continue };
+            let Inherited { keys, geo } = Inherited::of_footer(&footer);
+            found.inherited.geo = combined_geo(found.inherited.geo.take().into_iter().chain(geo))?;
+            if is_one_name && paths.len() == 1 {
+                found.inherited.keys = keys;
             }
-            // If the first file has no geometries, the footers of the others are spared.
-            let mut geos = paths.iter().filter_map(read).map(|footer| Geo::of_footer(&footer));
-            if let Some(Some(first)) = geos.next() {
-                declared.extend(combined_geo(std::iter::once(first).chain(geos.flatten()))?);
-            }
+            found.refusal = found.refusal.or(check_decimals(path, &footer).err());
+            schemas.add(path, &footer);
         }
-        Ok(Self { keys: Vec::new(), geo: combined_geo(declared)? })
+        Ok(Self { parts: schemas.parts_at_risk(), ..found })
     }
 }
 
-fn parquet_files(factory: Factory, name: &str) -> Vec<String> {
-    let matches = |pattern: &str| factory.glob(pattern).ok().filter(|paths| !paths.is_empty());
-    let mut paths = matches(name).or_else(|| matches(&format!("{name}/**/*.parquet"))).unwrap_or_default();
+/// The Parquet files that a name stands for, if it is that of a folder, a file or a glob.
+pub fn parquet_files(factory: Factory, name: &str) -> Vec<String> {
+    let is_remote_file = name.contains("://") && name.ends_with(".parquet");
+    let in_folder = if is_remote_file { Vec::new() } else { members(factory, name) };
+    if !in_folder.is_empty() {
+        return in_folder.into_iter().map(|member| member.path).collect();
+    }
+    let mut paths = factory.glob(name).unwrap_or_default();
     paths.retain(|path| path.to_lowercase().ends_with(".parquet"));
     paths
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::Part;
 use crate::footer::geo::{self, Geo};
 use crate::footer::{Footer, Keys};
 use crate::host::Result;
@@ -35,6 +36,8 @@ pub struct Job {
     pub implied: Vec<String>,
     /// Those parts of the source whose types may be wider in the whole.
     pub parts: Vec<Part>,
+    /// The files that an append leaves as they are. They are read only if it widens one of their columns.
+    pub kept_parts: Vec<Part>,
     pub request: Request,
     pub settings: Settings,
     pub group_rows: u32,
@@ -50,15 +53,6 @@ pub struct Job {
     /// The footer keys that the source hands on, and what it declares of its geometries.
     pub keys: Vec<(Vec<u8>, Vec<u8>)>,
     pub geo: Option<Geo>,
-}
-
-/// Rows that must keep their values when they are read together with others.
-#[derive(Serialize, Deserialize)]
-pub struct Part {
-    /// For errors.
-    pub name: String,
-    /// To stand after FROM.
-    pub source: String,
 }
 
 /// Files of one partition that are rewritten together.

@@ -4,6 +4,7 @@
 //! written as SQL by `__lindel_prepare`, handed on in a variable, and run by `query()`. The files are looked after by
 //! `__lindel_step`, which keeps one [`crate::upkeep::Run`] alive from statement to statement.
 
+mod append;
 mod files;
 mod geometry;
 mod inherited;
@@ -11,6 +12,7 @@ mod job;
 mod json;
 mod losses;
 mod options;
+mod parts;
 mod pragma;
 mod prepare;
 mod statements;
@@ -18,9 +20,10 @@ mod steps;
 mod target;
 
 pub use files::{local_folder, newest_record, only_match, read_footer, read_parquet};
-pub use job::{Job, Merge, Part, Ticket, carried_keys, combined_geo};
+pub use job::{Job, Merge, Ticket, carried_keys, combined_geo};
 pub use json::{constant_texts, decode};
 pub use options::{Options, bytes_argument, default_page_bytes, flag_argument, written_group_rows};
+pub use parts::{Part, check_decimals};
 pub use prepare::SMALL_GROUP_ROWS;
 pub use statements::{ROW, SELECT_LAYOUT, Statements, swap_statement};
 

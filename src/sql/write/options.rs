@@ -76,6 +76,11 @@ impl Options {
         Ok(Self { settings, structured, flush_threshold: bind.factory.setting(FLUSH_THRESHOLD)?.integer()? })
     }
 
+    /// Whether the statement gives the columns ids.
+    pub fn has_field_ids(&self) -> bool {
+        self.structured.contains_key("field_ids")
+    }
+
     /// The rows of a group.
     pub fn group_rows(&self) -> u32 {
         written_group_rows(self.settings.row_group_size.unwrap_or(DEFAULT_GROUP_ROWS as u32))

@@ -1,41 +1,52 @@
 //! `__lindel_prepare`: checks the source's columns, and writes the queries that depend on them.
 
+use super::append::{check_columns, check_geometries};
 use super::geometry::{Edits, cover, declare};
 use super::losses::guard_values;
-use super::statements::{ROW, SELECT_LAYOUT};
-use super::{Job, Part, constant_texts, internal};
+use super::parts::rounding_check;
+use super::statements::SELECT_LAYOUT;
+use super::{Job, constant_texts, internal};
 use crate::bail;
 use crate::footer::geo::Geo;
 use crate::host::{Bind, Plan, Registry, Result, Type, TypeId};
 use crate::pruning::{Axis, resolve};
 use crate::sql::layout::query::Steps;
-use crate::sql::names::{quote_identifier, quote_literal};
+use crate::sql::names::quote_identifier;
 
 /// The default for columns that only whole row groups are skipped by. In a file of the default size, smaller groups
 /// would cost a query more in the footer than they save in rows.
 pub const SMALL_GROUP_ROWS: u32 = 16_384;
 
 pub fn register(registry: &Registry) -> Result<()> {
-    registry.scalar(internal("__lindel_prepare", "the queries of a job").untyped(&["job", "row"]), |bind| {
-        let job: Job = serde_json::from_str(&bind.constant(0)?.to_string())?;
-        let caller = job.ticket.caller.clone();
-        prepare(bind, job).map_err(|error| error.in_caller(&caller))
-    })
+    registry.scalar(
+        internal("__lindel_prepare", "the queries of a job").untyped(&["job", "row", "old_row", "source_rows"]),
+        |bind| {
+            let job: Job = serde_json::from_str(&bind.constant(0)?.to_string())?;
+            let caller = job.ticket.caller.clone();
+            prepare(bind, job).map_err(|error| error.in_caller(&caller))
+        },
+    )
 }
 
 fn prepare(bind: &Bind, mut job: Job) -> Result<Plan> {
     let axes = job.request.check(bind.factory, &bind.types[1])?;
+    if bind.types[3].id() == TypeId::Struct {
+        check_geometries(&job, &bind.types[3], &bind.types[1])?;
+    }
+    let kept_parts = std::mem::take(&mut job.kept_parts);
+    if bind.types[2].id() == TypeId::Struct && check_columns(bind.factory, &job, &axes, &bind.types[2], &bind.types[1])?
+    {
+        job.parts.extend(kept_parts);
+    }
     // Upkeep has chosen its files by the size that they have.
     if job.settings.row_group_size.is_none() && job.merges.is_none() && !axes.iter().all(Axis::skips_pages) {
         (job.settings.row_group_size, job.group_rows) = (Some(SMALL_GROUP_ROWS), SMALL_GROUP_ROWS);
     }
     let mut columns = bind.types[1].fields()?;
-    job.partition_by = take_partition_columns(&mut columns, &job.partition_by)?;
+    job.partition_by = take_partition_columns(&mut columns, &job)?;
     columns.retain(|(name, _)| !job.implied.contains(name));
     let mut edits = Edits::default();
-    columns
-        .iter()
-        .try_for_each(|(name, logical_type)| guard_values(&job.ticket.caller, name, logical_type, &mut edits))?;
+    columns.iter().try_for_each(|(name, logical_type)| guard_values(&job, name, logical_type, &mut edits))?;
     job.geo = declare(&columns, job.geo.take(), &mut edits)?;
     // Upkeep leaves a folder's columns as they are.
     if let (Some(geo), None) = (&mut job.geo, &job.merges) {
@@ -67,7 +78,7 @@ fn prepare(bind: &Bind, mut job: Job) -> Result<Plan> {
     let pieces_by = serde_json::to_string(&[&job.partition_by[..], &[job.ticket.column("group")]].concat())?;
     let folder_names = serde_json::to_string(&[folder_names(&job)?, vec!["group".into()]].concat())?;
     let texts = [
-        ("check", rounding_check(&job)),
+        ("check", rounding_check(&job.ticket.caller, &job.parts)),
         ("sample", sample),
         ("layout", steps.layout()),
         ("rows", rows),
@@ -94,11 +105,14 @@ fn folder_names(job: &Job) -> Result<Vec<String>> {
 }
 
 /// Takes the named columns out of `columns`, and returns their names as the source spells them.
-fn take_partition_columns(columns: &mut Vec<(String, Type)>, names: &[String]) -> Result<Vec<String>> {
+fn take_partition_columns(columns: &mut Vec<(String, Type)>, job: &Job) -> Result<Vec<String>> {
     let mut taken = Vec::new();
-    for name in names {
+    for name in &job.partition_by {
         let paths: Vec<[String; 1]> = columns.iter().map(|column| [column.0.clone()]).collect();
         let Some((name, logical_type)) = resolve(&paths, name).map(|index| columns.remove(index)) else {
+            if !job.folder_names.is_empty() {
+                bail!("the target is partitioned by \"{name}\", and the source has no such column; add it in a view");
+            }
             bail!("partition_by names \"{name}\"; name each column once, from {}", paths.concat().join(", "));
         };
         if logical_type.id() == TypeId::Geometry || !logical_type.inner_types()?.is_empty() {
@@ -122,21 +136,4 @@ fn select_list(edits: &Edits, excluded: &[String]) -> String {
     let replaced: Vec<String> = edits.replaced.iter().map(aliased).collect();
     let added: String = edits.added.iter().map(|edit| format!(", {}", aliased(edit))).collect();
     format!("*{}{}{added}", clause("EXCLUDE", excluded), clause("REPLACE", &replaced))
-}
-
-/// A query that fails if some row changes on the way to the types of the whole source and back.
-fn rounding_check(job: &Job) -> String {
-    let check = |Part { name, source }: &Part| {
-        let start =
-            quote_literal(&format!("{}: merging {name} with other rows would round a value in ", job.ticket.caller));
-        format!(
-            " UNION ALL SELECT error({start} || left(stored::VARCHAR, 300) || '; cast the column to one type in all') \
-             FROM (SELECT struct_pack(*COLUMNS(*)) AS stored FROM {source}) \
-             WHERE typeof(stored) <> typeof({ROW}) AND TRY(cast_to_type(cast_to_type(stored, {ROW}), stored)) IS DISTINCT FROM stored"
-        )
-    };
-    format!(
-        "SELECT max(failed) FROM (SELECT NULL::INTEGER AS failed{})",
-        job.parts.iter().map(check).collect::<String>()
-    )
 }

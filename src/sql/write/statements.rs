@@ -22,6 +22,10 @@ pub struct Statements<'a> {
     list: Vec<String>,
     /// The statements that remove the variables and tables made so far.
     tidying: Vec<String>,
+    /// SQL for a NULL that has the columns of the target of an append.
+    old_row: &'static str,
+    /// SQL for a struct of such NULLs, one for each source that is put together with other rows.
+    source_rows: &'static str,
 }
 
 impl<'a> Statements<'a> {
@@ -30,7 +34,7 @@ impl<'a> Statements<'a> {
 
     /// None yet.
     pub fn new(ticket: &'a Ticket, options: &'a Options) -> Self {
-        Self { ticket, options, list: Vec::new(), tidying: Vec::new() }
+        Self { ticket, options, list: Vec::new(), tidying: Vec::new(), old_row: "NULL", source_rows: "NULL" }
     }
 
     /// Sets the variable `__lindel_<name>`.
@@ -57,13 +61,22 @@ impl<'a> Statements<'a> {
     /// Checks the source's columns. `source` stands after FROM, and `job` is an expression.
     pub fn prepare(&mut self, source: &str, job: &str) {
         self.set("row", &null_row(source));
-        self.set("prepared", &format!("__lindel_prepare({job}, {ROW})"));
+        self.set("prepared", &format!("__lindel_prepare({job}, {ROW}, {}, {})", self.old_row, self.source_rows));
     }
 
-    /// What to put after FROM for the columns of this source, without rows. The source is looked at only once, now.
-    pub fn columns_of(&mut self, source: &str) -> String {
+    /// Takes note of the columns that the target of an append has, and returns what to put after FROM for them, without
+    /// rows. The source is looked at only once, now.
+    pub fn columns_of_target(&mut self, source: &str) -> String {
         self.set("columns", &null_row(source));
+        self.old_row = "getvariable('__lindel_columns')";
         "(SELECT unnest(getvariable('__lindel_columns')) WHERE false)".into()
+    }
+
+    /// Takes note of the columns of sources that are put together with other rows.
+    pub fn columns_of_sources(&mut self, sources: &[String]) {
+        let field = |(place, source): (usize, &String)| format!("source_{place}: {}", null_row(source));
+        self.set("sources", &format!("{{{}}}", Vec::from_iter(sources.iter().enumerate().map(field)).join(", ")));
+        self.source_rows = "getvariable('__lindel_sources')";
     }
 
     /// Reads the job's parts, to see that no value is rounded.
@@ -74,7 +87,7 @@ impl<'a> Statements<'a> {
     /// Encodes the first rows, to learn how many row groups make a file of the wanted size.
     pub fn measure_rows(&mut self) {
         let rows = format!("FROM query({PREPARED}.sample) LIMIT least({SAMPLED_ROWS}, {GROUP_ROWS})");
-        let row_bytes = "(file_size_bytes - footer_size_bytes) / greatest(count, 1)";
+        let row_bytes = "greatest(file_size_bytes - footer_size_bytes, 1)::DOUBLE / greatest(count, 1)";
         let groups = format!("least(1e9, greatest(1, {} / ({row_bytes} * {GROUP_ROWS})))", self.options.file_bytes());
         let select_list = format!("{groups}::BIGINT AS groups, {}", self.ticket.step("hold", "NULL"));
         self.copy("sample", &rows, "sample", &self.options.encoding_sql(), &select_list);
@@ -125,7 +138,7 @@ impl<'a> Statements<'a> {
 }
 
 /// A NULL whose type is a struct of the source's columns.
-fn null_row(source: &str) -> String {
+pub fn null_row(source: &str) -> String {
     format!("(SELECT struct_pack(*COLUMNS(*)) FROM {source} LIMIT 0)")
 }
 

@@ -1,12 +1,15 @@
 //! The file or folder that `lindel_write` writes to, and what is there now.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::{local_folder, read_footer, read_parquet};
+use super::parts::Schemas;
+use super::{Part, local_folder, read_footer};
 use crate::bail;
 use crate::footer::Footer;
 use crate::host::{Bind, Factory, Result, TypeId};
-use crate::sql::layout::source::{Source, name_list};
+use crate::sql::layout::folder::{Member, members, partition_keys};
+use crate::sql::layout::source::name_list;
 use crate::upkeep::{DataFile, Folder, Goal, Stamp, recover, recover_tree};
 
 const REMOTE_CURE: &str = "write to a disk and upload the files, or COPY from lindel_cluster";
@@ -60,6 +63,11 @@ impl Target {
         if let (Mode::Overwrite, Some(file)) = (mode, files.iter().find(is_foreign)) {
             bail!("\"{shown}\" holds \"{}\", in a folder that is no partition; move it, or write elsewhere", file.path);
         }
+        match &file_name {
+            Some(name) if !files.is_empty() => folder.refuse_table_file(&factory, name)?,
+            None if mode == Mode::Overwrite => refuse_links(factory, &shown)?,
+            _ => {}
+        }
         files.sort_by_key(|file| std::cmp::Reverse(file.stamp.modified));
         Ok(Self { shown, folder, file_name, files })
     }
@@ -80,11 +88,36 @@ impl Target {
         }
     }
 
-    /// A scan of the target if it is a file and its own source. That must not gain columns from the folders above it.
-    pub fn own_rows(&self, source: &Source) -> Option<String> {
-        let ([name], Some(_)) = (&source.names[..], &self.file_name) else { return None };
-        let path = self.paths().next()?;
-        (Path::new(name).canonicalize().ok()? == path.canonicalize().ok()?).then(|| read_parquet([path], ""))
+    /// The files of a folder, by their columns and types.
+    pub fn parts(&self, factory: Factory) -> Vec<Part> {
+        let mut schemas = Schemas::default();
+        for path in self.paths() {
+            // Another program may be writing a file just now.
+            if let Ok(footer) = read_footer(factory, &path) {
+                schemas.add(&path, &footer);
+            }
+        }
+        schemas.parts()
+    }
+
+    /// These files of a source, if there are some and all are the target's own.
+    pub fn own_files(&self, paths: &[String]) -> Result<Option<Vec<Member>>> {
+        let real = |(path, file): (PathBuf, &'_ DataFile)| Some((path.canonicalize().ok()?, file.path.clone()));
+        let own: HashMap<PathBuf, String> =
+            self.paths().zip(&self.files).filter(|_| !paths.is_empty()).filter_map(real).collect();
+        let member = |path: &String| {
+            Some(Member { below: own.get(&Path::new(path).canonicalize().ok()?)?.clone(), path: path.clone() })
+        };
+        let Some(members) = paths.iter().map(member).collect::<Option<Vec<_>>>().filter(|found| !found.is_empty())
+        else {
+            return Ok(None);
+        };
+        // DuckDB would then read no partition's values at all.
+        let (first, keys) = (&members[0].path, partition_keys(&members[0].below));
+        if let Some(Member { path, .. }) = members.iter().find(|member| partition_keys(&member.below) != keys) {
+            bail!("\"{first}\" and \"{path}\" are not partitioned by the same columns; move one out of the folder");
+        }
+        Ok(Some(members))
     }
 
     /// The partition columns as the folders spell them.
@@ -93,19 +126,19 @@ impl Target {
         steps.filter_map(|step| Some(step.split_once('=')?.0.to_owned())).collect()
     }
 
-    /// Those that were named, or else the folder's own if it is appended to or gives the clustering.
+    /// Those that were named, or else the folder's own if it is appended to or `keeps_folders`.
     pub fn partition_columns(
         &self,
         bind: &Bind,
         argument: usize,
         is_append: bool,
-        needs_record: bool,
+        keeps_folders: bool,
     ) -> Result<Vec<String>> {
         let decoded = |name: &String| percent_encoding::percent_decode_str(name).decode_utf8_lossy().into_owned();
         let present: Vec<String> = self.folder_names().iter().map(decoded).collect();
         let value = bind.constant(argument)?;
         let named = match &*value.to_string() {
-            _ if value.is_null() => return Ok(if is_append || needs_record { present } else { Vec::new() }),
+            _ if value.is_null() => return Ok(if is_append || keeps_folders { present } else { Vec::new() }),
             "[]" => Vec::new(),
             _ => name_list(bind, argument, "['year', 'month']")?,
         };
@@ -130,6 +163,17 @@ impl Target {
             None => Goal::Folder { before: self.files },
         }
     }
+}
+
+/// Readers follow a link, but an overwrite would leave it, and its rows beside the new ones.
+fn refuse_links(factory: Factory, folder: &str) -> Result<()> {
+    if let Some(link) = members(factory, folder).iter().find(|member| Path::new(&member.path).is_symlink()) {
+        bail!(
+            "\"{}\" is a link, which overwrite would not replace; remove it, or put the file itself there",
+            link.path
+        );
+    }
+    Ok(())
 }
 
 /// The folder and the name of a file. A link stands for the file that it leads to, as in other programs.
