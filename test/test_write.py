@@ -175,6 +175,9 @@ def test_a_link_stands_for_its_file(con):
 
 def test_a_partitioned_copy_is_kept_from_flushing_half_a_group(con):
     con.execute("SET partitioned_write_flush_threshold = 500; SET threads = 1")
+    con.execute("CREATE VIEW bad AS SELECT * REPLACE (if(i < 19000, i, error('late')) AS i) FROM t")
+    with pytest.raises(duckdb.Error, match="late"):
+        write(con, "bad", "out", f"{BY}, partition_by = 'p', row_group_size = 4096")
     write(con, "t", "out", f"{BY}, partition_by = 'p', row_group_size = 4096")
     assert [size for path in files("out/p=0") for size in group_sizes(path)] == [4096, 2571]
     assert con.execute("SELECT current_setting('partitioned_write_flush_threshold')").fetchall() == [(500,)]

@@ -125,9 +125,15 @@ impl<'a> Statements<'a> {
     /// Each row group is a partition to COPY, which must not write one before it has all its rows.
     fn keep_groups_whole(&mut self) {
         let (threshold, group_rows) = (self.options.flush_threshold, self.options.group_rows());
-        if threshold < group_rows.into() {
+        if threshold <= group_rows.into() {
+            // A run that fails leaves the setting raised, and this pair to tell the next run what it was.
+            let pair = "(getvariable('__lindel_threshold')::UBIGINT[])";
+            self.list.push(format!(
+                "SET VARIABLE __lindel_threshold = [if({pair}[2] = {threshold}, {pair}[1], {threshold}), {group_rows}]"
+            ));
             self.list.push(format!("SET {FLUSH_THRESHOLD} = {group_rows}"));
-            self.tidying.push(format!("SET {FLUSH_THRESHOLD} = {threshold}"));
+            self.tidying
+                .extend([format!("SET {FLUSH_THRESHOLD} = {pair}[1]"), "RESET VARIABLE __lindel_threshold".into()]);
         }
     }
 
