@@ -166,6 +166,14 @@ def test_arrow_s_own_types_survive_unless_pyarrow_could_not_read_them_back(con, 
         assert pq.ParquetFile(new).read()["v"].to_pylist() == values.to_pylist() * 2
 
 
+def test_a_blob_stays_one_whatever_the_session_reads_it_as(con, folder):
+    put(folder / "a.parquet", {"x": [2, 1], "raw": [b"a", b"b"]})
+    con.execute("SET binary_as_string = true")
+    optimize(con, folder, "x")
+    [new] = files(folder)
+    assert str(pq.ParquetFile(new).schema.column(1).logical_type) == "None"
+
+
 def test_files_may_lack_some_of_the_columns_but_not_all(con, folder):
     put(folder / "k=1/a.parquet", {"x": [1]})
     put(folder / "k=1/b.parquet", {"x": [2]})

@@ -177,7 +177,9 @@ impl<'a> Chosen<'a> {
     /// A scan of the columns that are stored in these files.
     fn scan(&self, files: impl Iterator<Item = usize>, options: &str) -> String {
         let patterns = text_list(files.map(|file| only_match(Path::new(self.dataset.files[file].name))));
-        format!("read_parquet({patterns}, hive_partitioning := false, union_by_name := true{options})")
+        // Whatever the session's setting, a BLOB has to be written back as one.
+        let fixed = "hive_partitioning := false, union_by_name := true, binary_as_string := false";
+        format!("read_parquet({patterns}, {fixed}{options})")
     }
 
     fn part(&self, files: &[usize]) -> Part {

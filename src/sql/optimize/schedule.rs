@@ -110,7 +110,7 @@ impl Schedule {
             let files = files.into_iter().map(|file| members[file].index).collect();
             merges.push(Merge { files, rows, bytes, gain: rows_saved / all_rows, settled });
         }
-        Ok(Self { share: rows_read / all_rows, merges, wish })
+        Ok(Self { share: (rows_read / all_rows).min(1.0), merges, wish })
     }
 }
 
