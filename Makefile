@@ -20,11 +20,11 @@ shell: release
 demo: release $(VENV)/has-data
 	$(BIN)/python -m tools.demo
 
-test: release test_debug $(VENV)/has-test
+test: release $(VENV)/has-test
 	cargo test --locked --lib
-	$(BIN)/python -m pytest -n 2 --dist loadgroup --ignore test/test_faults.py
+	$(BIN)/python -m pytest -n 2 --dist loadgroup
 
-# The debug build checks overflow, so `test` runs the SQL tests on both, and the slow hunt for faults on that alone.
+# The SQL files and the hunt for faults on one build. The debug one checks overflow.
 # With DUCKDB_PLATFORM set they take the file as it is: a host must not replace the one that a container built.
 test_release test_debug: test_%: $(if $(DUCKDB_PLATFORM),,%) $(VENV)/has-test
 	$(BIN)/python -m tools.sql_tests $*
