@@ -161,7 +161,7 @@ def test_sedonadb_reads_the_crs_and_filters(con):
     sedona.read_parquet("out.parquet").to_view("places")
     window = f"ST_GeomFromText('{shapely.box(*WINDOW)}', 'EPSG:3857')"
     # It refuses to compare geometries of two systems.
-    found = sedona.sql(f"SELECT id FROM places WHERE ST_Intersects(geometry, {window})").to_arrow_table()
+    found = pyarrow.table(sedona.sql(f"SELECT id FROM places WHERE ST_Intersects(geometry, {window})"))
     assert sorted(found["id"].to_pylist()) == sorted(rows.id[rows.intersects(shapely.box(*WINDOW))])
 
 
