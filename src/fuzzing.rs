@@ -6,7 +6,7 @@ use fastrand::Rng;
 
 /// Seeded generators: `at_least` of them, and more until `LINDEL_FUZZ_SECONDS` have passed.
 pub fn generators(at_least: u64) -> impl Iterator<Item = Rng> {
-    let seconds = std::env::var("LINDEL_FUZZ_SECONDS").map_or(0, |seconds| seconds.parse().unwrap());
+    let seconds = std::env::var("LINDEL_FUZZ_SECONDS").map_or_default(|seconds| seconds.parse().unwrap());
     let deadline = Instant::now() + Duration::from_secs(seconds);
     (0..).take_while(move |&seed| seed < at_least || Instant::now() < deadline).map(Rng::with_seed)
 }

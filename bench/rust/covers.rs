@@ -61,7 +61,7 @@ fn merge(ranges: &[(u128, u128)], budget: usize) -> Covers<u128> {
     }
     starts.extend([0, ranges.len()]);
     starts.sort_unstable();
-    let (lo, hi) = starts.windows(2).map(|pair| (ranges[pair[0]].0, ranges[pair[1] - 1].1)).unzip();
+    let (lo, hi) = starts.array_windows().map(|&[first, end]| (ranges[first].0, ranges[end - 1].1)).unzip();
     Covers { lo, hi }
 }
 

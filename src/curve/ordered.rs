@@ -96,7 +96,7 @@ impl Float {
 
 #[inline(always)]
 fn sign_bit<W: Word>() -> W {
-    W::truncate(1 << (W::WIDTH.bits() - 1))
+    W::from_low_bits(1 << (W::WIDTH.bits() - 1))
 }
 
 /// The bits of infinity and of the positive quiet NaN.
@@ -104,7 +104,7 @@ fn sign_bit<W: Word>() -> W {
 fn float_limits<W: Word>() -> (W, W) {
     let (infinity, quiet_nan) =
         if W::WIDTH.bits() == 32 { (0x7f80_0000, 0x7fc0_0000) } else { (0x7ff0 << 48, 0x7ff8 << 48) };
-    (W::truncate(infinity), W::truncate(quiet_nan))
+    (W::from_low_bits(infinity), W::from_low_bits(quiet_nan))
 }
 
 #[cfg(test)]

@@ -52,9 +52,9 @@ pub trait Word:
     const WIDTH: Width;
 
     /// The low bits of `value`.
-    fn truncate(value: u128) -> Self;
+    fn from_low_bits(value: u128) -> Self;
 
-    fn widen(self) -> u128;
+    fn to_u128(self) -> u128;
 }
 
 macro_rules! words {
@@ -63,12 +63,12 @@ macro_rules! words {
             const WIDTH: Width = Width::holding(<$word>::BITS);
 
             #[inline(always)]
-            fn truncate(value: u128) -> Self {
+            fn from_low_bits(value: u128) -> Self {
                 value as Self
             }
 
             #[inline(always)]
-            fn widen(self) -> u128 {
+            fn to_u128(self) -> u128 {
                 self.into()
             }
         }

@@ -12,7 +12,7 @@ pub fn is_same_name(a: &str, b: &str) -> bool {
 
 /// The last step of a name such as `main.trips`.
 pub fn last_step(name: &ObjectName) -> &str {
-    name.0.last().and_then(|step| step.as_ident()).map_or("", |step| &step.value)
+    name.0.last().and_then(|step| step.as_ident()).map_or_default(|step| step.value.as_str())
 }
 
 /// The steps of a name such as `t.day`.

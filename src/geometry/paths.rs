@@ -115,8 +115,7 @@ impl Visitor for Paths {
                 self.vertices.push(first);
             }
             let mut twice_area = 0.0;
-            for pair in self.vertices[start..].windows(2) {
-                let ([x0, y0], [x1, y1]) = (pair[0], pair[1]);
+            for &[[x0, y0], [x1, y1]] in self.vertices[start..].array_windows() {
                 self.travel = [self.travel[0] + (x1 - x0).abs(), self.travel[1] + (y1 - y0).abs()];
                 twice_area += ((x0 - first[0]) + (x1 - first[0])) * (y1 - y0);
             }

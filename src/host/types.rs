@@ -102,7 +102,7 @@ impl Type {
                 _ => Width::U128,
             },
             // DuckDB widens an ENUM when the number of labels, not the last index, passes a word's maximum.
-            Enum => Width::holding(usize::BITS - self.member_count()?.leading_zeros()),
+            Enum => Width::holding(self.member_count()?.bit_width()),
             _ => return Ok(None),
         }))
     }

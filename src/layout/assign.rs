@@ -85,7 +85,7 @@ impl Layout {
         if orders.iter().flat_map(|order| order.0).any(|digit| digit.axis as usize >= dims) {
             return Err(FormatError::Damaged("it is no layout"));
         }
-        let is_chunked = ends.windows(2).any(|pair| pair[0].partition == pair[1].partition);
+        let is_chunked = ends.array_windows().any(|[before, after]| before.partition == after.partition);
         let ties_seen = (0..ends.len() + forest.cuts()).map(|_| AtomicU64::default()).collect();
         Ok(Self { profile, tally, forest, ends, is_chunked, orders, files, ties_seen })
     }

@@ -61,7 +61,7 @@ impl Extremes {
 
     /// How far apart those lie.
     pub fn width(self) -> Position {
-        self.values().map_or(0, |[least, greatest]| greatest - least)
+        self.values().map_or_default(|[least, greatest]| greatest - least)
     }
 
     fn is_met_by(self, [low, high]: Interval) -> bool {

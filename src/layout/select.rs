@@ -117,7 +117,7 @@ fn bracket<P>(points: &[P], key: impl Fn(&P) -> u64, rank: usize) -> [u64; 2] {
     // The rank in the sample has a standard deviation of at most half the root of its size.
     let (expected, margin) = (rank * count / points.len(), count.isqrt());
     let (below, &mut greatest, _) = keys.select_nth_unstable((expected + margin).min(count - 1));
-    let least = expected.checked_sub(margin).map_or(0, |rank| *below.select_nth_unstable(rank).1);
+    let least = expected.checked_sub(margin).map_or_default(|rank| *below.select_nth_unstable(rank).1);
     [least, if expected + margin < count { greatest } else { u64::MAX }]
 }
 

@@ -52,7 +52,7 @@ impl Tree {
         let Self::Split(split) = self else { return self.centre() };
         let centres = split.sides.each_ref().map(Self::centre);
         let squared_distance = |other: Option<Centre>, side: usize| {
-            other.map_or(0.0, |other| other.iter().zip(centres[side]).map(|(a, b)| (a - b) * (a - b)).sum::<f32>())
+            other.map_or_default(|other| other.iter().zip(centres[side]).map(|(a, b)| (a - b) * (a - b)).sum::<f32>())
         };
         let length = |first: usize| squared_distance(before, first) + squared_distance(after, 1 - first);
         let first = usize::from(split.may_turn && length(1) < length(0));

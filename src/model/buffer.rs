@@ -45,7 +45,7 @@ impl SampleBuffer {
     pub fn pick(&self, rows: &[usize]) -> Values<'_> {
         let mut picked = self.values.pick(rows);
         if let (Data::Integer(ends), Some(text)) = (&self.values.data, &self.text) {
-            let start = |row: usize| row.checked_sub(1).map_or(0, |before| ends[before] as usize);
+            let start = |row: usize| row.checked_sub(1).map_or_default(|before| ends[before] as usize);
             picked.data =
                 Data::Text(rows.iter().map(|&row| Cow::from(&text[start(row)..ends[row] as usize])).collect());
         }

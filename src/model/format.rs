@@ -20,7 +20,7 @@ impl Model {
     /// The bytes of a model with these scales and this tree of cuts.
     pub fn to_bytes(scales: &[Scale], root: Option<&TileCut>) -> Vec<u8> {
         let mut cuts = Vec::new();
-        let count = root.map_or(0, |root| write_cut(&mut cuts, root));
+        let count = root.map_or_default(|root| write_cut(&mut cuts, root));
         let mut bytes = MAGIC.to_vec();
         bytes.extend(VERSION.to_le_bytes());
         bytes.extend((scales.len() as u32).to_le_bytes());

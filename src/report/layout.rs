@@ -44,7 +44,7 @@ impl JudgedLayout<'_> {
     /// The slices of some partitions, and the share of all rows that each stands for.
     pub(super) fn measured_partitions(&self) -> Vec<(Vec<usize>, f64)> {
         let rows = &self.slices.statistics.rows;
-        let mut members = vec![Vec::new(); self.partitions.iter().max().map_or(0, |last| last + 1)];
+        let mut members = vec![Vec::new(); self.partitions.iter().max().map_or_default(|last| last + 1)];
         for (slice, &group) in self.slices.groups.iter().enumerate().filter(|&(slice, _)| rows[slice] > 0) {
             members[self.partitions[group]].push(slice);
         }

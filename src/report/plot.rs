@@ -41,7 +41,7 @@ pub fn plot(axes: [&Axis; 2], tiles: &[Tile], share_read: Option<f64>) -> Result
     let [frame_width, frame_height] = frame.size;
     // The labels of y stand one above the other, and so have more room.
     let [x_ticks, y_ticks] = [(0, frame_width / LETTER), (1, frame_height / LETTER * 1.7)]
-        .map(|(axis, room)| frame.rulers[axis].as_ref().map_or(Vec::new(), |ruler| ticks(axes[axis], ruler, room)));
+        .map(|(axis, room)| frame.rulers[axis].as_ref().map_or_default(|ruler| ticks(axes[axis], ruler, room)));
     let widest =
         |ticks: &[Tick]| ticks.iter().map(|tick| tick.label.chars().count()).max().unwrap_or(0) as f64 * LETTER;
     let (overhang, caption) = (widest(&x_ticks) / 2.0 + 12.0, drawing.caption());

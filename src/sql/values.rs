@@ -72,7 +72,7 @@ fn read_data<'a>(column: &Column<'a>) -> Result<Data<'a>> {
             let spare = if is_signed { u64::BITS - width.bits() } else { 0 };
             let as_bigint = move |word: u64| Storage::Signed.cell(((word << spare) as i64 >> spare) as u64);
             Data::Integer(
-                with_word!(width, W => convert(&column.values()?, move |word: W| as_bigint(word.widen() as u64))),
+                with_word!(width, W => convert(&column.values()?, move |word: W| as_bigint(word.to_u128() as u64))),
             )
         }
     })

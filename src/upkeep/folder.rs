@@ -56,7 +56,7 @@ impl Stamp {
 impl DataFile {
     /// The folders above the file, such as `year=2024/month=3`; empty at the top.
     pub fn partition(&self) -> &str {
-        self.path.rsplit_once('/').map_or("", |(partition, _)| partition)
+        self.path.rsplit_once('/').map_or_default(|(partition, _)| partition)
     }
 }
 

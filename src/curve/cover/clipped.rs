@@ -38,7 +38,7 @@ impl Hash for Place {
 }
 
 fn wide(margin: impl Word) -> u64 {
-    margin.widen() as u64
+    margin.to_u128() as u64
 }
 
 impl<C: Word + Hash, const N: usize> Clipped<C, N> {
@@ -46,7 +46,7 @@ impl<C: Word + Hash, const N: usize> Clipped<C, N> {
     pub fn new(curve: Curve, shape: Shape, min: &[u64], max: &[u64]) -> Self {
         let mut margins = [[C::default(); 2]; N];
         for (margin, (&min, &max)) in margins.iter_mut().zip(min.iter().zip(max)) {
-            *margin = [min, shape.max_cell() - max].map(|cells| C::truncate(cells.into()));
+            *margin = [min, shape.max_cell() - max].map(|cells| C::from_low_bits(cells.into()));
         }
         // In one dimension both curves are the identity.
         let hilbert = curve == Curve::Hilbert && shape.dims() > 1;
@@ -69,7 +69,7 @@ impl<C: Word + Hash, const N: usize> Clipped<C, N> {
     #[inline(always)]
     fn enter(&mut self, axis: usize, half: u64, high: bool, hilbert: bool) -> bool {
         let [below, above] = self.margins[axis];
-        let rest = |margin| C::truncate(wide(margin).saturating_sub(half).into());
+        let rest = |margin| C::from_low_bits(wide(margin).saturating_sub(half).into());
         let kept = [select(high, rest(below), below), select(high, above, rest(above))];
         self.margins[axis] = kept;
         if !hilbert {
@@ -165,7 +165,7 @@ impl<C: Word + Hash, const N: usize> Region for Clipped<C, N> {
     fn members(&self) -> u128 {
         self.margins[..self.dims()].iter().zip(0..).fold(1, |cells: u128, ([below, above], axis)| {
             let side = 1 << (self.place.level - u8::from(axis < self.place.axis));
-            cells.wrapping_mul(side - below.widen() - above.widen())
+            cells.wrapping_mul(side - below.to_u128() - above.to_u128())
         })
     }
 
@@ -185,7 +185,7 @@ impl<C: Word + Hash, const N: usize> Region for Clipped<C, N> {
             let side = 1u128 << (self.place.level - level);
             let cubes = |lost: &dyn Fn(u128) -> u128| -> u128 {
                 let axes = self.margins[..self.dims()].iter();
-                axes.map(|[below, above]| side.saturating_sub(lost(below.widen()) + lost(above.widen()))).product()
+                axes.map(|[below, above]| side.saturating_sub(lost(below.to_u128()) + lost(above.to_u128()))).product()
             };
             cubes(&|margin| margin >> level) - cubes(&|margin| margin.div_ceil(1 << level))
         };

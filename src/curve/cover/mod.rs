@@ -120,8 +120,8 @@ impl<K: Word> Covers<K> {
             }
         }
         search.ranges(&mut |lo, hi| {
-            self.lo.push(K::truncate(lo));
-            self.hi.push(K::truncate(hi));
+            self.lo.push(K::from_low_bits(lo));
+            self.hi.push(K::from_low_bits(hi));
         });
         Ok(())
     }

@@ -134,7 +134,7 @@ fn threshold<F>(pieces: &[Piece<F>], max_ranges: u64, gaps: &mut Vec<u128>) -> u
         return 1;
     }
     gaps.clear();
-    gaps.extend(pieces.windows(2).map(|pair| pair[0].gap_to(&pair[1])));
+    gaps.extend(pieces.array_windows().map(|[before, after]| before.gap_to(after)));
     let narrowest = gaps.len() - left_out as usize;
     (*gaps.select_nth_unstable(narrowest).1).max(1)
 }
@@ -189,7 +189,7 @@ impl<A: Area> Quadtree<A> {
         }
         // The levels above the area's own size hold nothing but the way to it.
         let ([x, y], mut first) = (self.bounds, 0);
-        let height = (u64::BITS - ((x[0] ^ x[1]) | (y[0] ^ y[1])).leading_zeros()).max(1);
+        let height = ((x[0] ^ x[1]) | (y[0] ^ y[1])).bit_width().max(1);
         while u32::from(quad.height) > height {
             let which = [x[0], y[0]].map(|cell| (cell >> (quad.height - 1)) as usize % 2);
             let digit = quad.digit(curve, 2 * which[0] + which[1]);

@@ -19,7 +19,7 @@ pub fn runs(mut members: Vec<u128>) -> Ranges {
 }
 
 fn gaps(ranges: &Ranges) -> Ranges {
-    ranges.windows(2).map(|pair| (pair[0].1, pair[1].0)).collect()
+    ranges.array_windows().map(|[before, after]| (before.1, after.0)).collect()
 }
 
 /// Holds the covers to the exact runs with all but the widest gaps closed: at every budget, if there are few.

@@ -22,20 +22,20 @@ fn points(shape: Shape) -> Vec<Vec<u64>> {
 
 fn encode(kernel: Kernel, points: &[Vec<u64>]) -> Vec<u128> {
     with_word!(kernel.shape.cell_width(), C => with_word!(kernel.shape.key_width(), K => {
-        let column = |axis: usize| points.iter().map(|point| C::truncate(point[axis].into())).collect();
+        let column = |axis: usize| points.iter().map(|point| C::from_low_bits(point[axis].into())).collect();
         let axes: Vec<Vec<C>> = (0..kernel.shape.dims()).map(column).collect();
         let mut keys = vec![K::MAX; points.len()];
         kernel.encode(&axes, &mut keys);
-        keys.into_iter().map(Word::widen).collect()
+        keys.into_iter().map(Word::to_u128).collect()
     }))
 }
 
 fn decode(kernel: Kernel, keys: &[u128]) -> Vec<Vec<u64>> {
     with_word!(kernel.shape.cell_width(), C => with_word!(kernel.shape.key_width(), K => {
-        let keys: Vec<K> = keys.iter().map(|&key| K::truncate(key)).collect();
+        let keys: Vec<K> = keys.iter().map(|&key| K::from_low_bits(key)).collect();
         let mut axes = vec![vec![C::MAX; keys.len()]; kernel.shape.dims()];
         kernel.decode(&keys, &mut axes);
-        (0..keys.len()).map(|row| axes.iter().map(|axis| axis[row].widen() as u64).collect()).collect()
+        (0..keys.len()).map(|row| axes.iter().map(|axis| axis[row].to_u128() as u64).collect()).collect()
     }))
 }
 
@@ -64,7 +64,7 @@ fn word_sized_shapes_match_the_lindel_crate() {
             let morton = encode(Kernel::new(Curve::Morton, shape), &points);
             for (row, point) in points.iter().enumerate() {
                 let point: [$cell; $dims] = std::array::from_fn(|axis| point[axis] as $cell);
-                assert_eq!((hilbert[row], morton[row]), (point.hilbert_index().widen(), point.z_index().widen()));
+                assert_eq!((hilbert[row], morton[row]), (point.hilbert_index().to_u128(), point.z_index().to_u128()));
             }
         })*)*};
     }

@@ -61,7 +61,7 @@ fn assert_covered(rng: &mut Rng, plane: Plane, paths: Paths, points: &[Point]) {
     let max_ranges = 1 << rng.u32(..8);
     let ranges = collect(|covers| covers.add_area(plane, Figure::new(paths), Budget::new(max_ranges).unwrap()));
     assert!(ranges.len() <= max_ranges as usize && ranges.iter().all(|(lo, hi)| lo <= hi));
-    assert!(ranges.windows(2).all(|pair| pair[0].1 + 1 < pair[1].0));
+    assert!(ranges.array_windows().all(|[before, after]| before.1 + 1 < after.0));
     for &point in points {
         let key = key(rng, plane, point);
         assert!(ranges.iter().any(|&(lo, hi)| (lo..=hi).contains(&key)), "{point:?} at seed {}", rng.get_seed());

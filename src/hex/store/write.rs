@@ -29,7 +29,7 @@ impl Family {
         if parts.to_cell.is_some() && parts.to_cell < parts.cell && self.sorts_cells() {
             std::mem::swap(&mut parts.cell, &mut parts.to_cell);
         }
-        let cell = |cell: Option<CellKey>| cell.map_or(0, |cell| u128::from(cell.get())).to_be_bytes();
+        let cell = |cell: Option<CellKey>| cell.map_or_default(|cell| u128::from(cell.get())).to_be_bytes();
         let label = parts.label.unwrap_or_default();
         key.clear();
         key.extend(self.0.prefix.as_bytes());
@@ -38,14 +38,14 @@ impl Family {
                 Field::Slash => key.push(b'/'),
                 Field::Cell => key.extend(cell(parts.cell)),
                 Field::ToCell => key.extend(cell(parts.to_cell)),
-                Field::Facet => key.push(parts.facet.map_or(0, Facet::get)),
+                Field::Facet => key.push(parts.facet.map_or_default(Facet::get)),
                 Field::Label(length_bytes) => {
                     key.extend(&(label.len() as u32).to_be_bytes()[4 - length_bytes..]);
                     key.extend(label.as_bytes());
                 }
                 Field::Ulid => key.extend(parts.ulid.unwrap_or_default().as_bytes()),
-                Field::Week => key.extend(parts.time.map_or(0, Time::week).to_be_bytes()),
-                Field::Nanos => key.extend(parts.time.map_or(0, Time::nanos).to_be_bytes()),
+                Field::Week => key.extend(parts.time.map_or_default(Time::week).to_be_bytes()),
+                Field::Nanos => key.extend(parts.time.map_or_default(Time::nanos).to_be_bytes()),
                 Field::CommitSeq => key.extend(parts.commit_seq.unwrap_or_default().to_be_bytes()),
             }
         }

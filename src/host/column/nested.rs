@@ -73,7 +73,7 @@ impl<'a> Column<'a> {
         if let Some([_, len]) = valid().find(|[_, len]| *len != dims as u64) {
             crate::bail!("a list has {len} elements where the point has {dims}; give every list {dims}");
         }
-        let first = valid().next().map_or(0, |[offset, _]| *offset);
+        let first = valid().next().map_or_default(|[offset, _]| *offset);
         let offset = |row: usize| if self.is_null(row) { first } else { entries[row][0] };
         let step = if entries.len() > 1 { offset(1).saturating_sub(offset(0)) } else { 0 };
         // Lists mostly lie back to back, or all in one place.

@@ -31,7 +31,7 @@ impl Abbreviation {
         match knots {
             Data::Integer(_) | Data::Float(_) => Self::default(),
             Data::Wide(knots) => {
-                let spread_bits = u128::BITS - (knots[high] - knots[low]).leading_zeros();
+                let spread_bits = (knots[high] - knots[low]).bit_width();
                 let shift = (spread_bits + HEADROOM_BITS).clamp(u64::BITS, u128::BITS) - u64::BITS;
                 Self {
                     origin: knots[low].saturating_sub(1 << (63 + shift)).min(u128::MAX << 1 << (63 + shift)),

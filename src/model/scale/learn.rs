@@ -123,7 +123,7 @@ impl Learner {
         let share = |count: usize| MIN_MISSING_SHARE + count as f64 / self.rows.max(1) as f64 / 3.0;
         let (nan_share, null_share) = (share(self.nans), share(self.nulls));
         let top = 1.0 - nan_share - null_share;
-        let mut places = blend(&counts, values.windows(2).map(|pair| gap(&pair[0], &pair[1])).collect());
+        let mut places = blend(&counts, values.array_windows().map(|[low, high]| gap(low, high)).collect());
         places.iter_mut().for_each(|place| *place = MARGIN + *place * (top - 2.0 * MARGIN));
 
         let [below, above] = tails(&values);

@@ -169,5 +169,5 @@ fn knot_below<T: Ord>(knots: &[T], value: &T) -> usize {
 }
 
 fn widths<T: Ord>(knots: &[T], width: impl Fn(&T, &T) -> f64) -> Option<Vec<f64>> {
-    knots.windows(2).map(|ends| (ends[0] < ends[1]).then(|| width(&ends[0], &ends[1]))).collect()
+    knots.array_windows().map(|[low, high]| (low < high).then(|| width(low, high))).collect()
 }

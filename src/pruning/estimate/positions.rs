@@ -50,7 +50,7 @@ impl Cells {
             );
         }
 
-        let mut gaps: Vec<f64> = bounds.windows(2).map(|pair| pair[0].distance_to(pair[1])).collect();
+        let mut gaps: Vec<f64> = bounds.array_windows().map(|[low, high]| low.distance_to(high)).collect();
         if loads.iter().all(|&(_, share)| share == 0.0) {
             // Nothing is known, so the rows are taken to lie evenly.
             gaps.resize(len / 2, 1.0);

@@ -199,7 +199,7 @@ impl<'a> Located<'a> {
             offer([first, end], [value; 2]);
             // A value that no sampled row has lies in a gap beside a run.
             let (before, after) = (first.checked_sub(1).map(|rank| values[rank]), values.get(end).copied());
-            let gaps = [(first, before.map_or(0, |at| at + 1), value), (end, value + 1, after.unwrap_or(NAN))];
+            let gaps = [(first, before.map_or_default(|at| at + 1), value), (end, value + 1, after.unwrap_or(NAN))];
             gaps.into_iter()
                 .filter(|(_, low, beyond)| low < beyond)
                 .for_each(|(rank, low, beyond)| offer([rank; 2], [low, beyond - 1]));

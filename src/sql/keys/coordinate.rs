@@ -142,7 +142,7 @@ impl Coordinate {
             TypeId::TimestampMs => coarse(1_000),
             _ => return Ok(None),
         };
-        let cell = |stored: i64| self.storage.cell(C::truncate(stored as u128));
+        let cell = |stored: i64| self.storage.cell(C::from_low_bits(stored as u128));
         let infinities = has_infinities.then(|| [cell(-i64::MAX), cell(i64::MAX)]);
         Ok(Some(ValidCells { first: cell(first), last: cell(last), infinities }))
     }

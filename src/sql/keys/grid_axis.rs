@@ -29,12 +29,12 @@ impl Axis<'_> {
 
     /// The cell of each value.
     pub fn cells<C: Word>(&self, values: &[f64]) -> Vec<C> {
-        self.map(values, |axis, value| C::truncate(axis.cell(value).into()))
+        self.map(values, |axis, value| C::from_low_bits(axis.cell(value).into()))
     }
 
     /// The middle of each cell.
     pub fn centres<C: Word>(&self, cells: &[C]) -> Vec<f64> {
-        self.map(cells, |axis, cell| axis.centre(cell.widen() as u64))
+        self.map(cells, |axis, cell| axis.centre(cell.to_u128() as u64))
     }
 
     #[inline(always)]

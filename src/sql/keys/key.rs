@@ -47,7 +47,7 @@ impl KeyArg {
                 Storage::Signed.to_cells(keys.to_mut());
             }
             // Read as unsigned, a negative key lies above this too.
-            let largest = K::truncate(shape.max_key()).min(K::MAX >> u8::from(self.id.is_signed()));
+            let largest = K::from_low_bits(shape.max_key()).min(K::MAX >> u8::from(self.id.is_signed()));
             if largest < K::MAX && let Some(row) = batch.find_bad(&keys, |key| key > largest) {
                 bail!(
                     "the key {} is outside 0 to {}, the keys of {} x {} bits; pass the key as it was encoded, with the \

@@ -104,7 +104,7 @@ impl<T> Models<T> {
         let model = Arc::new(parse(bytes)?);
         let (entry, mut cache) = (Arc::new(Cached { bytes: bytes.to_vec(), model: model.clone() }), self.cache.lock()?);
         let replaced = cache.by_checksum.put(checksum_of(bytes), entry);
-        cache.bytes = cache.bytes + bytes.len() - replaced.map_or(0, |entry| entry.bytes.len());
+        cache.bytes = cache.bytes + bytes.len() - replaced.map_or_default(|entry| entry.bytes.len());
         while cache.bytes > MOST_MODEL_BYTES
             && let Some((_, dropped)) = cache.by_checksum.pop_lru()
         {

@@ -47,7 +47,7 @@ pub fn escaped(path: &str) -> String {
 
 /// The names of the Hive partitions on the way to a file.
 pub fn partition_keys(path: &str) -> Vec<&str> {
-    let folders = path.rsplit_once(['/', '\\']).map_or("", |(folders, _)| folders).split(['/', '\\']);
+    let folders = path.rsplit_once(['/', '\\']).map_or_default(|(folders, _)| folders).split(['/', '\\']);
     let pairs = folders.filter(|step| !step.contains(['?', '\n'])).filter_map(|step| step.split_once('='));
     pairs.filter(|(key, value)| !key.is_empty() && !value.contains('=')).map(|(key, _)| key).collect()
 }

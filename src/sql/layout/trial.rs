@@ -122,7 +122,7 @@ fn write_shares(output: Output, shares: &[Option<Shares>]) -> Result<()> {
     for (field, mut output) in output.fields::<2>()?.into_iter().enumerate() {
         (0..shares.len()).filter(|&row| shares[row].is_none()).try_for_each(|row| output.set_null(row))?;
         for (slot, shares) in output.values::<f64>()?.iter_mut().zip(shares) {
-            *slot = shares.map_or(0.0, |Shares { rows, groups }| [rows, groups][field]);
+            *slot = shares.map_or_default(|Shares { rows, groups }| [rows, groups][field]);
         }
     }
     Ok(())

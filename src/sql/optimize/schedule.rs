@@ -116,7 +116,7 @@ impl Schedule {
 
 /// The folder that a file lies in.
 pub fn folder_of(path: &str) -> &str {
-    path.rsplit_once(std::path::is_separator).map_or("", |(folder, _)| folder)
+    path.rsplit_once(std::path::is_separator).map_or_default(|(folder, _)| folder)
 }
 
 fn sizes(task: &Task, wish: &Wish) -> Sizes {

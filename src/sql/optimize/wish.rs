@@ -60,7 +60,7 @@ impl Wish {
 
     /// What is learnt from the same filters differs a little from one set of rows to the next, so this is lenient.
     pub fn likeness(&self, recorded: &Workload) -> Likeness {
-        let named_weight = |axes: &[Axis], axis| find(axes, axis).map_or(0.0, |index| axes[index].weight);
+        let named_weight = |axes: &[Axis], axis| find(axes, axis).map_or_default(|index| axes[index].weight);
         let all_axes = || self.asked.iter().chain(&recorded.axes);
         let has_same_names =
             all_axes().all(|axis| named_weight(&self.asked, axis) == named_weight(&recorded.axes, axis));

@@ -115,7 +115,7 @@ struct FloatCells {
 impl<'a> Side<'a> {
     fn read(coordinate: &Coordinate, columns: [Column<'a>; 2]) -> Result<Self> {
         with_word!(coordinate.width, C => {
-            let wide = |cell: C| cell.widen() as u64;
+            let wide = |cell: C| cell.to_u128() as u64;
             let read = |column| coordinate.cells::<C>(column).map(|cells| cells.iter().copied().map(wide).collect());
             let cell = |stored: C| wide(coordinate.storage.cell(stored));
             let floats = (coordinate.storage == Storage::Float).then(|| FloatCells { zero: cell(0), nan: cell(C::MAX) });

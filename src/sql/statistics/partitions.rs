@@ -28,7 +28,7 @@ pub struct Partitions {
 impl Partitions {
     /// The partitions of these files, as DuckDB's reader detects them.
     pub fn new(paths: &[&str]) -> Self {
-        let keys: Vec<&str> = paths.first().map_or(Vec::new(), |path| pairs(path).iter().map(|pair| pair.0).collect());
+        let keys: Vec<&str> = paths.first().map_or_default(|path| pairs(path).iter().map(|pair| pair.0).collect());
         let (mut values, mut of_file) = (IndexSet::new(), Vec::new());
         for path in paths {
             let pairs = pairs(path);
@@ -79,7 +79,7 @@ impl Partitions {
 /// The keys and values in the folders of a path. Of two equal keys the first counts.
 fn pairs(path: &str) -> Vec<(&str, &str)> {
     let mut pairs: Vec<(&str, &str)> = Vec::new();
-    let folders = path.rsplit_once(['/', '\\']).map_or("", |(folders, _)| folders).split(['/', '\\']);
+    let folders = path.rsplit_once(['/', '\\']).map_or_default(|(folders, _)| folders).split(['/', '\\']);
     for (key, value) in
         folders.filter(|folder| !folder.contains(['?', '\n'])).filter_map(|folder| folder.split_once('='))
     {

@@ -210,5 +210,5 @@ pub fn coverings(geo: &str) -> Vec<Covering> {
         let side = |name: &str| Vec::deserialize(&covering["bbox"][name]).ok();
         Some(Covering { column, sides: [side("xmin")?, side("ymin")?, side("xmax")?, side("ymax")?] })
     };
-    serde_json::from_str::<Geo>(geo).map_or(Vec::new(), |geo| geo.columns.into_iter().filter_map(declared).collect())
+    serde_json::from_str::<Geo>(geo).map_or_default(|geo| geo.columns.into_iter().filter_map(declared).collect())
 }

@@ -174,7 +174,7 @@ fn sort_pieces(written: Written) -> Result<(Goal, Vec<Batch>, Vec<Merge>)> {
         Some(merges) => (merges.iter().enumerate())
             .map(|(index, Merge { replaces, keys, .. })| {
                 let files = files.remove(&format!("{}={index}", job.ticket.column("merge"))).unwrap_or_default();
-                batch(replaces.first().map_or("", |file| file.partition()), files, replaces, keys)
+                batch(replaces.first().map_or_default(|file| file.partition()), files, replaces, keys)
             })
             .collect(),
     };

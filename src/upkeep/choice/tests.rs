@@ -10,7 +10,7 @@ const SIZES: Sizes = Sizes { group_rows: GROUP_ROWS, unit_rows: GROUP_ROWS, file
 fn choose_among(extents: &[Vec<Extent<Ordinal>>], sizes: Sizes, probes: usize) -> Vec<Merge> {
     let mut files = Vec::new();
     for (batch, groups) in extents.iter().enumerate() {
-        let first = files.last().map_or(0, |file: &File| file.groups.end);
+        let first = files.last().map_or_default(|file: &File| file.groups.end);
         let bytes = groups.len() as u64 * GROUP_ROWS;
         files.push(File { groups: first..first + groups.len(), bytes, batch: Some(batch), may_misfit: false });
     }
