@@ -34,16 +34,31 @@ impl Case<'_> {
     }
 
     pub fn print(&self, curve: &str, implementation: &str, encode: f64, decode: f64) {
-        println!("{}\t{curve}\t{implementation}\t{encode}\t{decode}", self.name);
+        println!(
+            "{}\t{curve}\t{implementation}\t{encode}\t{decode}",
+            self.name
+        );
     }
 }
 
 /// Calls `time` for each case on the command line.
 pub fn for_each_case(time: impl Fn(&Case)) {
-    let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    let arguments: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|argument| argument != "--bench")
+        .collect();
     let bytes = std::fs::read(&arguments[0]).expect("a file of words");
     for name in &arguments[1..] {
-        let numbers: Vec<usize> = name.split('x').map(|number| number.parse().expect("a number")).collect();
-        time(&Case { name, dims: numbers[0], bits: numbers[1] as u32, points: numbers[2], words: bytes.as_chunks().0 });
+        let numbers: Vec<usize> = name
+            .split('x')
+            .map(|number| number.parse().expect("a number"))
+            .collect();
+        time(&Case {
+            name,
+            dims: numbers[0],
+            bits: numbers[1] as u32,
+            points: numbers[2],
+            words: bytes.as_chunks().0,
+        });
     }
 }

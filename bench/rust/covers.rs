@@ -18,7 +18,13 @@ const ROUNDS: usize = 3;
 type Corners = (Vec<u64>, Vec<u64>);
 
 /// Splits every cell on the border of the box until a level would pass the work limit, then closes the narrowest gaps.
-fn level_by_level(curve: Curve, shape: Shape, (min, max): &Corners, budget: usize, limit: u32) -> Covers<u128> {
+fn level_by_level(
+    curve: Curve,
+    shape: Shape,
+    (min, max): &Corners,
+    budget: usize,
+    limit: u32,
+) -> Covers<u128> {
     let dims = shape.dims();
     let (mut border, mut ranges) = (vec![vec![0u64]; dims], Vec::new());
     for level in 1..=shape.bits() {
@@ -26,13 +32,27 @@ fn level_by_level(curve: Curve, shape: Shape, (min, max): &Corners, budget: usiz
         let (mut inside, mut cut) = (vec![Vec::new(); dims], vec![Vec::new(); dims]);
         let mut parent = vec![0; dims];
         for row in 0..border[0].len() {
-            parent.iter_mut().zip(&border).for_each(|(cell, column)| *cell = column[row]);
+            parent
+                .iter_mut()
+                .zip(&border)
+                .for_each(|(cell, column)| *cell = column[row]);
             for child in 0..1u64 << dims {
                 let cell = |axis: usize| parent[axis] << 1 | child >> axis & 1;
-                if (0..dims).all(|axis| (min[axis] >> shift..=max[axis] >> shift).contains(&cell(axis))) {
-                    let within = |axis: usize| min[axis] <= cell(axis) << shift && !(!cell(axis) << shift) <= max[axis];
-                    let columns = if (0..dims).all(within) { &mut inside } else { &mut cut };
-                    columns.iter_mut().enumerate().for_each(|(axis, column)| column.push(cell(axis)));
+                if (0..dims)
+                    .all(|axis| (min[axis] >> shift..=max[axis] >> shift).contains(&cell(axis)))
+                {
+                    let within = |axis: usize| {
+                        min[axis] <= cell(axis) << shift && !(!cell(axis) << shift) <= max[axis]
+                    };
+                    let columns = if (0..dims).all(within) {
+                        &mut inside
+                    } else {
+                        &mut cut
+                    };
+                    columns
+                        .iter_mut()
+                        .enumerate()
+                        .for_each(|(axis, column)| column.push(cell(axis)));
                 }
             }
         }
@@ -61,13 +81,23 @@ fn merge(ranges: &[(u128, u128)], budget: usize) -> Covers<u128> {
     }
     starts.extend([0, ranges.len()]);
     starts.sort_unstable();
-    let (lo, hi) = starts.array_windows().map(|&[first, end]| (ranges[first].0, ranges[end - 1].1)).unzip();
+    let (lo, hi) = starts
+        .array_windows()
+        .map(|&[first, end]| (ranges[first].0, ranges[end - 1].1))
+        .unzip();
     Covers { lo, hi }
 }
 
 fn best_first(curve: Curve, shape: Shape, (min, max): &Corners, budget: usize) -> Covers<u128> {
     let mut covers = Covers::default();
-    covers.add_box(curve, shape, [min, max], Budget::new(budget as u64).unwrap()).unwrap();
+    covers
+        .add_box(
+            curve,
+            shape,
+            [min, max],
+            Budget::new(budget as u64).unwrap(),
+        )
+        .unwrap();
     covers
 }
 
@@ -86,8 +116,16 @@ fn microseconds(boxes: &[Corners], cover: impl Fn(&Corners) -> Covers<u128>) -> 
 fn waste(boxes: &[Corners], cover: impl Fn(&Corners) -> Covers<u128>) -> f64 {
     let logarithms = boxes.iter().map(|corners @ (min, max)| {
         let Covers { lo, hi } = cover(corners);
-        let keys: f64 = lo.iter().zip(hi).map(|(lo, hi)| (hi - lo) as f64 + 1.0).sum();
-        let cells: f64 = min.iter().zip(max).map(|(min, max)| (max - min) as f64 + 1.0).product();
+        let keys: f64 = lo
+            .iter()
+            .zip(hi)
+            .map(|(lo, hi)| (hi - lo) as f64 + 1.0)
+            .sum();
+        let cells: f64 = min
+            .iter()
+            .zip(max)
+            .map(|(min, max)| (max - min) as f64 + 1.0)
+            .product();
         (keys / cells - 1.0).ln()
     });
     (logarithms.sum::<f64>() / boxes.len() as f64).exp()
@@ -102,16 +140,28 @@ fn main() {
                 let [a, b] = [(); 2].map(|()| rng.u64(..=shape.max_cell()));
                 (a.min(b), a.max(b))
             };
-            let boxes: Vec<Corners> = (0..BOXES).map(|_| (0..dims).map(|_| side()).unzip()).collect();
+            let boxes: Vec<Corners> = (0..BOXES)
+                .map(|_| (0..dims).map(|_| side()).unzip())
+                .collect();
             for budget in [64, 640] {
                 let ours = |corners: &Corners| best_first(curve, shape, corners, budget);
-                let baseline = |limit| move |corners: &Corners| level_by_level(curve, shape, corners, budget, limit);
+                let baseline = |limit| {
+                    move |corners: &Corners| level_by_level(curve, shape, corners, budget, limit)
+                };
                 let our_waste = waste(&boxes, ours);
                 let excess = |limit| waste(&boxes, baseline(limit)) / our_waste;
-                let limit = LIMITS.into_iter().find(|&limit| excess(limit) <= EQUAL_WASTE).unwrap_or(*LIMITS.end());
-                let (our_time, their_time) = (microseconds(&boxes, ours), microseconds(&boxes, baseline(limit)));
+                let limit = LIMITS
+                    .into_iter()
+                    .find(|&limit| excess(limit) <= EQUAL_WASTE)
+                    .unwrap_or(*LIMITS.end());
+                let (our_time, their_time) = (
+                    microseconds(&boxes, ours),
+                    microseconds(&boxes, baseline(limit)),
+                );
                 let (curve, excess) = (curve.title(), excess(limit));
-                println!("{curve}\t{dims}\t{bits}\t{budget}\t{limit}\t{our_time}\t{their_time}\t{excess}");
+                println!(
+                    "{curve}\t{dims}\t{bits}\t{budget}\t{limit}\t{our_time}\t{their_time}\t{excess}"
+                );
             }
         }
     }

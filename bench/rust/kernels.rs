@@ -9,7 +9,11 @@ use lindel::curve::{Curve, InstructionSet, Kernel, Shape, Word};
 use lindel::with_word;
 
 fn time<C: Word, K: Word>(case: &Case, shape: Shape) {
-    let column = |axis| (0..case.points).map(|row| C::from_low_bits(case.cell(axis, row).into())).collect();
+    let column = |axis| {
+        (0..case.points)
+            .map(|row| C::from_low_bits(case.cell(axis, row).into()))
+            .collect()
+    };
     let mut axes: Vec<Vec<C>> = (0..case.dims).map(column).collect();
     let mut keys = vec![K::default(); case.points];
     for curve in Curve::ALL {

@@ -51,33 +51,81 @@ pub fn shares_read(
     let groups = statistics(columns, order, group_rows);
     let pages_of = |(column, axis): (&Vec<Position>, &Axis)| {
         let page_bytes = sizes.page_bytes.filter(|_| axis.skips_pages());
-        page_bytes.map_or_else(Vec::new, |page_bytes| pages(column, order, sizes, page_bytes))
+        page_bytes.map_or_else(Vec::new, |page_bytes| {
+            pages(column, order, sizes, page_bytes)
+        })
     };
-    let slices = Slices::new(&groups, &columns.par_iter().zip(axes).map(pages_of).collect::<Vec<_>>());
+    let slices = Slices::new(
+        &groups,
+        &columns
+            .par_iter()
+            .zip(axes)
+            .map(pages_of)
+            .collect::<Vec<_>>(),
+    );
     let rows = share_read(&slices.statistics, questions);
-    Shares { rows, groups: share_read(&Statistics { rows: vec![1; groups.rows.len()], ..groups }, questions) }
+    Shares {
+        rows,
+        groups: share_read(
+            &Statistics {
+                rows: vec![1; groups.rows.len()],
+                ..groups
+            },
+            questions,
+        ),
+    }
 }
 
 /// The statistics of units of `unit_rows` rows.
-pub fn statistics(columns: &[Vec<Position>], order: &[u32], unit_rows: usize) -> Statistics<Position> {
-    let spans = |column: &Vec<Position>| order.chunks(unit_rows).map(|rows| span(column, rows)).collect();
-    let rows = order.chunks(unit_rows).map(|rows| rows.len() as u64).collect();
-    Statistics { rows, spans: columns.par_iter().map(spans).collect() }
+pub fn statistics(
+    columns: &[Vec<Position>],
+    order: &[u32],
+    unit_rows: usize,
+) -> Statistics<Position> {
+    let spans = |column: &Vec<Position>| {
+        order
+            .chunks(unit_rows)
+            .map(|rows| span(column, rows))
+            .collect()
+    };
+    let rows = order
+        .chunks(unit_rows)
+        .map(|rows| rows.len() as u64)
+        .collect();
+    Statistics {
+        rows,
+        spans: columns.par_iter().map(spans).collect(),
+    }
 }
 
 /// The weighted mean share of the rows that the questions read.
 pub fn share_read(statistics: &Statistics<Position>, questions: &[Question]) -> f64 {
     let weighted_rows = |Question { scans, weight }: &Question| {
-        let read = (0..statistics.rows.len()).filter(|&unit| scans.iter().any(|scan| statistics.is_read(unit, scan)));
+        let read = (0..statistics.rows.len())
+            .filter(|&unit| scans.iter().any(|scan| statistics.is_read(unit, scan)));
         weight * read.map(|unit| statistics.rows[unit]).sum::<u64>() as f64
     };
     // They are added up in order, so that the result does not depend on the threads.
-    let read: f64 = questions.par_iter().map(weighted_rows).collect::<Vec<_>>().iter().sum();
-    read / questions.iter().map(|question| question.weight).sum::<f64>() / statistics.rows.iter().sum::<u64>() as f64
+    let read: f64 = questions
+        .par_iter()
+        .map(weighted_rows)
+        .collect::<Vec<_>>()
+        .iter()
+        .sum();
+    read / questions
+        .iter()
+        .map(|question| question.weight)
+        .sum::<f64>()
+        / statistics.rows.iter().sum::<u64>() as f64
 }
 
 /// The pages of one column. The fewer distinct values a group has, the more rows each of its pages holds.
-fn pages(column: &[Position], order: &[u32], sizes: Sizes, page_bytes: usize) -> Vec<Page<Position>> {
+fn pages(
+    column: &[Position],
+    order: &[u32],
+    sizes: Sizes,
+    page_bytes: usize,
+) -> Vec<Page<Position>> {
     let (mut pages, mut distinct) = (Vec::new(), FxHashSet::default());
     for (group, rows) in order.chunks(sizes.sampled(sizes.group_rows)).enumerate() {
         distinct.clear();
@@ -86,8 +134,19 @@ fn pages(column: &[Position], order: &[u32], sizes: Sizes, page_bytes: usize) ->
             distinct.len() <= rows.len() / ROWS_PER_DICTIONARY_ENTRY
         });
         let index_bytes = (distinct.len().max(2) - 1).ilog2() as usize / 8 + 1;
-        let page_rows = sizes.sampled(page_bytes / if has_dictionary { index_bytes } else { PLAIN_BYTES });
-        let page = |(index, rows)| Page { group, first_row: (index * page_rows) as u64, span: span(column, rows) };
+        let page_rows = sizes.sampled(
+            page_bytes
+                / if has_dictionary {
+                    index_bytes
+                } else {
+                    PLAIN_BYTES
+                },
+        );
+        let page = |(index, rows)| Page {
+            group,
+            first_row: (index * page_rows) as u64,
+            span: span(column, rows),
+        };
         pages.extend(rows.chunks(page_rows).enumerate().map(page));
     }
     pages
@@ -97,7 +156,10 @@ fn span(column: &[Position], rows: &[u32]) -> Span<Position> {
     let (mut min, mut max, mut may_have_nulls) = (NULL, 0, false);
     for position in rows.iter().map(|&row| column[row as usize]) {
         may_have_nulls |= position == NULL;
-        (min, max) = (min.min(position), max.max(if position == NULL { 0 } else { position }));
+        (min, max) = (
+            min.min(position),
+            max.max(if position == NULL { 0 } else { position }),
+        );
     }
     let extent = match (min, max) {
         (NULL, _) => Extent::Empty,
@@ -105,5 +167,8 @@ fn span(column: &[Position], rows: &[u32]) -> Span<Position> {
         (_, NAN) => Extent::Unknown,
         _ => Extent::Known { min, max },
     };
-    Span { extent, may_have_nulls }
+    Span {
+        extent,
+        may_have_nulls,
+    }
 }

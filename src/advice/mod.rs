@@ -54,7 +54,9 @@ pub struct Advice {
 /// One row in this many is to be sampled. It is a power of two, and so divides the rows of groups and pages.
 pub fn sampling_step(profile: &Profile) -> usize {
     let most_rows = MOST_ROWS.min(MOST_POSITIONS / stride(profile.scales.len()));
-    (profile.tally.rows as usize).div_ceil(most_rows).next_power_of_two()
+    (profile.tally.rows as usize)
+        .div_ceil(most_rows)
+        .next_power_of_two()
 }
 
 impl Trial<'_> {
@@ -63,17 +65,38 @@ impl Trial<'_> {
         batches.sort_by_key(|batch| batch.first_row);
         let (step, axes) = (sampling_step(self.profile), &self.profile.workload.axes);
         let sort_keys = self.sort_keys(&batches, step)?;
-        let column = |axis| batches.iter().flat_map(|batch: &SampledBatch| &batch.columns[axis]).copied().collect();
+        let column = |axis| {
+            batches
+                .iter()
+                .flat_map(|batch: &SampledBatch| &batch.columns[axis])
+                .copied()
+                .collect()
+        };
         let columns: Vec<Vec<Position>> = (0..axes.len()).map(column).collect();
         drop(batches);
 
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads).build().map_err(io::Error::other)?;
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(self.threads)
+            .build()
+            .map_err(io::Error::other)?;
         Ok(pool.install(|| {
             let questions = questions::in_positions(self.examples, &self.profile.scales, &columns);
-            let measure = |order: &[u32], sizes| shares_read(&columns, axes, order, sizes, &questions);
-            let written = Sizes { group_rows: self.group_rows, page_bytes: Some(self.page_bytes), step };
+            let measure =
+                |order: &[u32], sizes| shares_read(&columns, axes, order, sizes, &questions);
+            let written = Sizes {
+                group_rows: self.group_rows,
+                page_bytes: Some(self.page_bytes),
+                step,
+            };
             let as_it_lies = self.present_group_rows.map(|group_rows| {
-                measure(&Vec::from_iter(0..sort_keys.len() as u32), Sizes { group_rows, page_bytes: None, step })
+                measure(
+                    &Vec::from_iter(0..sort_keys.len() as u32),
+                    Sizes {
+                        group_rows,
+                        page_bytes: None,
+                        step,
+                    },
+                )
             });
             let sorted = order_by::best(&columns, axes, written, &questions).map(|sort_axes| {
                 let shares = measure(&order_by::order(&columns, &sort_axes), written);
@@ -81,7 +104,11 @@ impl Trial<'_> {
             });
             let mut learnt_order = Vec::from_iter(0..sort_keys.len() as u32);
             learnt_order.par_sort_by_key(|&row| sort_keys[row as usize]);
-            Advice { as_it_lies, sorted, learnt: measure(&learnt_order, written) }
+            Advice {
+                as_it_lies,
+                sorted,
+                learnt: measure(&learnt_order, written),
+            }
         }))
     }
 
@@ -89,16 +116,20 @@ impl Trial<'_> {
     fn sort_keys(&self, batches: &[SampledBatch], step: usize) -> io::Result<Vec<u32>> {
         let levels = Levels::new(self.group_rows as i128, None).map_err(io::Error::other)?;
         let levels = levels.of_sample(step, measure::FEWEST_ROWS_OF_A_UNIT);
-        let mut collector = Collector::new(Planner::new(self.profile.clone(), levels, self.threads));
+        let mut collector =
+            Collector::new(Planner::new(self.profile.clone(), levels, self.threads));
         let one_partition = |batch: &SampledBatch| vec![0; batch.columns[0].len()];
         for batch in batches {
             let points = Points::from_columns(&batch.columns);
             collector.add(&one_partition(batch), &points, 0..points.len());
         }
-        let layout = Layout::from_bytes(&collector.finish(Tally::default())?).map_err(io::Error::other)?;
+        let layout =
+            Layout::from_bytes(&collector.finish(Tally::default())?).map_err(io::Error::other)?;
         Ok(batches
             .iter()
-            .flat_map(|batch| layout.keys_of_positions(&one_partition(batch), batch.columns.clone()))
+            .flat_map(|batch| {
+                layout.keys_of_positions(&one_partition(batch), batch.columns.clone())
+            })
             .collect())
     }
 }

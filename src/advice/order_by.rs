@@ -25,28 +25,54 @@ const MOST_UNITS: usize = 256;
 const WORTH_A_COLUMN: f64 = 0.99;
 
 /// The axes to sort by. `None` if all are those of geometries, which have no order.
-pub fn best(columns: &[Vec<Position>], axes: &[Axis], sizes: Sizes, questions: &[Question]) -> Option<Vec<usize>> {
+pub fn best(
+    columns: &[Vec<Position>],
+    axes: &[Axis],
+    sizes: Sizes,
+    questions: &[Question],
+) -> Option<Vec<usize>> {
     let rows = columns[0].len();
     let chosen = fastrand::Rng::with_seed(0).choose_multiple(0..rows, COMPARED_ROWS.min(rows));
-    let columns: Vec<Vec<Position>> =
-        columns.iter().map(|column| chosen.iter().map(|&row| column[row]).collect()).collect();
+    let columns: Vec<Vec<Position>> = columns
+        .iter()
+        .map(|column| chosen.iter().map(|&row| column[row]).collect())
+        .collect();
     // A column with few values has one byte for each in its pages.
-    let units =
-        rows.div_ceil(sizes.sampled(sizes.group_rows.min(sizes.page_bytes.unwrap_or(usize::MAX)))).min(MOST_UNITS);
+    let units = rows
+        .div_ceil(sizes.sampled(sizes.group_rows.min(sizes.page_bytes.unwrap_or(usize::MAX))))
+        .min(MOST_UNITS);
     let rated = |list: Vec<usize>| {
-        (share_read(&statistics(&columns, &order(&columns, &list), chosen.len().div_ceil(units)), questions), list)
+        (
+            share_read(
+                &statistics(
+                    &columns,
+                    &order(&columns, &list),
+                    chosen.len().div_ceil(units),
+                ),
+                questions,
+            ),
+            list,
+        )
     };
 
-    let sortable: Vec<usize> = (0..axes.len()).filter(|&axis| axes[axis].part == Part::Value).collect();
+    let sortable: Vec<usize> = (0..axes.len())
+        .filter(|&axis| axes[axis].part == Part::Value)
+        .collect();
     let mut beam = vec![(f64::INFINITY, Vec::new())];
     for _ in 0..MOST_COLUMNS {
-        let mut lists: Vec<Vec<usize>> = beam.iter().flat_map(|(_, list)| longer_lists(list, &sortable)).collect();
+        let mut lists: Vec<Vec<usize>> = beam
+            .iter()
+            .flat_map(|(_, list)| longer_lists(list, &sortable))
+            .collect();
         lists.sort_unstable();
         lists.dedup();
         let mut longer: Vec<(f64, Vec<usize>)> = lists.into_par_iter().map(rated).collect();
         longer.sort_by(|a, b| a.0.total_cmp(&b.0));
         longer.truncate(BEAM_WIDTH);
-        if longer.first().is_none_or(|(share, _)| *share >= WORTH_A_COLUMN * beam[0].0) {
+        if longer
+            .first()
+            .is_none_or(|(share, _)| *share >= WORTH_A_COLUMN * beam[0].0)
+        {
             break;
         }
         beam = longer;
@@ -56,7 +82,11 @@ pub fn best(columns: &[Vec<Position>], axes: &[Axis], sizes: Sizes, questions: &
 
 /// The rows, sorted by at most [`MOST_COLUMNS`] axes.
 pub fn order(columns: &[Vec<Position>], sort_axes: &[usize]) -> Vec<u32> {
-    let key = |&row: &u32| sort_axes.iter().fold(0, |key, &axis| key << 32 | u128::from(columns[axis][row as usize]));
+    let key = |&row: &u32| {
+        sort_axes.iter().fold(0, |key, &axis| {
+            key << 32 | u128::from(columns[axis][row as usize])
+        })
+    };
     let mut rows = Vec::from_iter(0..columns[0].len() as u32);
     rows.par_sort_by_cached_key(key);
     rows
@@ -65,5 +95,7 @@ pub fn order(columns: &[Vec<Position>], sort_axes: &[usize]) -> Vec<u32> {
 /// The list with one more of the axes, at any place.
 fn longer_lists(list: &[usize], axes: &[usize]) -> impl Iterator<Item = Vec<usize>> {
     let further = axes.iter().filter(|axis| !list.contains(axis));
-    further.flat_map(move |&axis| (0..=list.len()).map(move |place| [&list[..place], &[axis], &list[place..]].concat()))
+    further.flat_map(move |&axis| {
+        (0..=list.len()).map(move |place| [&list[..place], &[axis], &list[place..]].concat())
+    })
 }

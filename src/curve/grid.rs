@@ -50,19 +50,33 @@ impl GridAxis {
     pub fn between(min: f64, max: f64, shape: Shape) -> Self {
         let shrink = if (max - min).is_finite() { 1.0 } else { 0.5 };
         let cells = (1u64 << (shape.bits() - 1)) as f64 * 2.0;
-        Self { shrink, min: min * shrink, span: max * shrink - min * shrink, cells, max_cell: shape.max_cell() }
+        Self {
+            shrink,
+            min: min * shrink,
+            span: max * shrink - min * shrink,
+            cells,
+            max_cell: shape.max_cell(),
+        }
     }
 
     /// Values outside the bounds clamp. NaN gives cell 0: callers refuse it.
     #[inline(always)]
     pub fn cell(&self, value: f64) -> u64 {
         let position = (value * self.shrink - self.min) / self.span * self.cells;
-        let position = if position > 0.0 && self.span > 0.0 { position } else { 0.0 };
+        let position = if position > 0.0 && self.span > 0.0 {
+            position
+        } else {
+            0.0
+        };
         if self.cells > ROUNDER {
             return (position as u64).min(self.max_cell);
         }
         // A floor that vectorises on every instruction set, which `as` does not.
-        let position = if position < self.cells - 1.0 { position } else { self.cells - 1.0 };
+        let position = if position < self.cells - 1.0 {
+            position
+        } else {
+            self.cells - 1.0
+        };
         let rounded = position + ROUNDER;
         rounded.to_bits() - ROUNDER.to_bits() - u64::from(rounded - ROUNDER > position)
     }
@@ -113,10 +127,19 @@ impl Ruler {
     /// as values clamp.
     #[inline(always)]
     pub fn values(&self, [first, last]: [u64; 2]) -> [f64; 2] {
-        let edge = |cell: f64, origin: f64| (origin + cell * self.scale[0] * self.scale[1]) * self.growth;
+        let edge =
+            |cell: f64, origin: f64| (origin + cell * self.scale[0] * self.scale[1]) * self.growth;
         [
-            if first == 0 { f64::NEG_INFINITY } else { edge(first as f64, self.origins[0]) },
-            if last >= self.last { f64::INFINITY } else { edge(last as f64 + 1.0, self.origins[1]) },
+            if first == 0 {
+                f64::NEG_INFINITY
+            } else {
+                edge(first as f64, self.origins[0])
+            },
+            if last >= self.last {
+                f64::INFINITY
+            } else {
+                edge(last as f64 + 1.0, self.origins[1])
+            },
         ]
     }
 }
@@ -135,14 +158,31 @@ mod tests {
         for bits in 1..=64 {
             let (min, count) = (rng.f64() * 200.0 - 100.0, 2f64.powi(bits as i32));
             let max = min + rng.f64() * 50.0;
-            let edge = |rng: &mut fastrand::Rng| min + (rng.f64() * count).floor() / count * (max - min);
-            let mut values = vec![min, max, max.next_down(), min - 1.0, max + 1.0, f64::INFINITY, f64::NEG_INFINITY];
-            values.extend((0..200).map(|_| edge(&mut rng)).flat_map(|v| [v.next_down(), v, v.next_up()]));
+            let edge =
+                |rng: &mut fastrand::Rng| min + (rng.f64() * count).floor() / count * (max - min);
+            let mut values = vec![
+                min,
+                max,
+                max.next_down(),
+                min - 1.0,
+                max + 1.0,
+                f64::INFINITY,
+                f64::NEG_INFINITY,
+            ];
+            values.extend(
+                (0..200)
+                    .map(|_| edge(&mut rng))
+                    .flat_map(|v| [v.next_down(), v, v.next_up()]),
+            );
             let axis = axis(min, max, bits);
             for value in values {
-                let cell = (((value - min) / (max - min) * count).floor() as i128).clamp(0, (1 << bits) - 1);
+                let cell = (((value - min) / (max - min) * count).floor() as i128)
+                    .clamp(0, (1 << bits) - 1);
                 assert_eq!(i128::from(axis.cell(value)), cell, "{value} at {bits} bits");
-                assert_eq!(axis.centre(cell as u64), min + (cell as f64 + 0.5) * ((max - min) / count));
+                assert_eq!(
+                    axis.centre(cell as u64),
+                    min + (cell as f64 + 0.5) * ((max - min) / count)
+                );
             }
         }
     }
@@ -150,7 +190,9 @@ mod tests {
     #[test]
     fn every_value_lies_within_the_values_of_its_cell() {
         let mut rng = fastrand::Rng::with_seed(5);
-        for (bits, scale) in (1..=64).flat_map(|bits| [1e-310, 1.0, 1e9, 1.7e308].map(|scale| (bits, scale))) {
+        for (bits, scale) in
+            (1..=64).flat_map(|bits| [1e-310, 1.0, 1e9, 1.7e308].map(|scale| (bits, scale)))
+        {
             let (min, max) = (-rng.f64() * scale, rng.f64() * scale);
             let axis = axis(min, max, bits);
             for _ in 0..50 {
@@ -166,14 +208,23 @@ mod tests {
     #[test]
     fn a_span_that_overflows_is_halved() {
         let wide = axis(-1.7e308, 1.7e308, 8);
-        assert_eq!([-1.7e308, 0.0, 1.7e308].map(|value| wide.cell(value)), [0, 128, 255]);
-        assert_eq!(wide.centre(255), 2.0 * (-0.85e308 + 255.5 * (1.7e308 / 256.0)));
+        assert_eq!(
+            [-1.7e308, 0.0, 1.7e308].map(|value| wide.cell(value)),
+            [0, 128, 255]
+        );
+        assert_eq!(
+            wide.centre(255),
+            2.0 * (-0.85e308 + 255.5 * (1.7e308 / 256.0))
+        );
     }
 
     #[test]
     fn an_axis_of_no_width_is_cell_zero() {
         for bits in [8, 64] {
-            assert_eq!([4.0, 5.0, 6.0, f64::INFINITY].map(|value| axis(5.0, 5.0, bits).cell(value)), [0; 4]);
+            assert_eq!(
+                [4.0, 5.0, 6.0, f64::INFINITY].map(|value| axis(5.0, 5.0, bits).cell(value)),
+                [0; 4]
+            );
         }
     }
 }

@@ -27,7 +27,15 @@ impl InstructionSet {
         ];
         #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
         let levels = [("baseline", Some(dispatch!(best, simd => Simd::level(simd))))];
-        levels.into_iter().filter_map(|(name, level)| Some(Self { name, level: level? })).collect()
+        levels
+            .into_iter()
+            .filter_map(|(name, level)| {
+                Some(Self {
+                    name,
+                    level: level?,
+                })
+            })
+            .collect()
     }
 
     /// The best that this CPU offers, unless the environment names another.
@@ -35,7 +43,10 @@ impl InstructionSet {
         static CURRENT: LazyLock<InstructionSet> = LazyLock::new(|| {
             let available = InstructionSet::available();
             let wanted = std::env::var(OVERRIDE_VARIABLE).unwrap_or_default();
-            *available.iter().find(|set| set.name == wanted).unwrap_or(&available[0])
+            *available
+                .iter()
+                .find(|set| set.name == wanted)
+                .unwrap_or(&available[0])
         });
         *CURRENT
     }

@@ -25,8 +25,16 @@ impl Storage {
             Self::Float => {
                 let (infinity, quiet_nan) = float_limits::<W>();
                 // DuckDB sorts every NaN last, whatever its sign and payload.
-                let stored = if stored & !sign > infinity { quiet_nan } else { stored };
-                if stored >= sign { !stored } else { stored | sign }
+                let stored = if stored & !sign > infinity {
+                    quiet_nan
+                } else {
+                    stored
+                };
+                if stored >= sign {
+                    !stored
+                } else {
+                    stored | sign
+                }
             }
         }
     }
@@ -102,8 +110,11 @@ fn sign_bit<W: Word>() -> W {
 /// The bits of infinity and of the positive quiet NaN.
 #[inline(always)]
 fn float_limits<W: Word>() -> (W, W) {
-    let (infinity, quiet_nan) =
-        if W::WIDTH.bits() == 32 { (0x7f80_0000, 0x7fc0_0000) } else { (0x7ff0 << 48, 0x7ff8 << 48) };
+    let (infinity, quiet_nan) = if W::WIDTH.bits() == 32 {
+        (0x7f80_0000, 0x7fc0_0000)
+    } else {
+        (0x7ff0 << 48, 0x7ff8 << 48)
+    };
     (W::from_low_bits(infinity), W::from_low_bits(quiet_nan))
 }
 
@@ -123,8 +134,20 @@ mod tests {
     #[test]
     fn float_cells_sort_and_round_trip() {
         let mut rng = fastrand::Rng::with_seed(2);
-        let mut values: Vec<f64> = (0..5000).map(|_| f64::from_bits(rng.u64(..))).filter(|v| !v.is_nan()).collect();
-        values.extend([0.0, -0.0, f64::INFINITY, f64::NEG_INFINITY, 5e-324, -5e-324, 1.0, 1.0f64.next_up()]);
+        let mut values: Vec<f64> = (0..5000)
+            .map(|_| f64::from_bits(rng.u64(..)))
+            .filter(|v| !v.is_nan())
+            .collect();
+        values.extend([
+            0.0,
+            -0.0,
+            f64::INFINITY,
+            f64::NEG_INFINITY,
+            5e-324,
+            -5e-324,
+            1.0,
+            1.0f64.next_up(),
+        ]);
         values.sort_by(f64::total_cmp);
         let stored: Vec<u64> = values.iter().map(|value| value.to_bits()).collect();
         let mut cells = Storage::Float.cells(&stored);
@@ -135,7 +158,13 @@ mod tests {
 
     #[test]
     fn every_nan_shares_one_cell_above_infinity() {
-        assert_eq!(Storage::Float.cells(&[0x7f80_0001u32, 0xffc0_0000, u32::MAX]), [0xffc0_0000; 3]);
-        assert_eq!(Storage::Float.cells(&[0xfff8u64 << 48, (0x7ff0 << 48) + 1]), [0xfff8 << 48; 2]);
+        assert_eq!(
+            Storage::Float.cells(&[0x7f80_0001u32, 0xffc0_0000, u32::MAX]),
+            [0xffc0_0000; 3]
+        );
+        assert_eq!(
+            Storage::Float.cells(&[0xfff8u64 << 48, (0x7ff0 << 48) + 1]),
+            [0xfff8 << 48; 2]
+        );
     }
 }

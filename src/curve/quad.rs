@@ -23,20 +23,29 @@ pub struct Quad {
 impl Quad {
     /// The whole grid.
     pub fn root(bits: u32) -> Self {
-        Self { corner: [0, 0], height: bits as u8, turn: 0 }
+        Self {
+            corner: [0, 0],
+            height: bits as u8,
+            turn: 0,
+        }
     }
 
     /// The first and last cell of its low and of its high half on an axis.
     #[inline(always)]
     pub fn halves(&self, axis: usize) -> [[u64; 2]; 2] {
         let (first, half) = (self.corner[axis], 1 << (self.height - 1));
-        [[first, first + (half - 1)], [first + half, first + half + (half - 1)]]
+        [
+            [first, first + (half - 1)],
+            [first + half, first + half + (half - 1)],
+        ]
     }
 
     /// How many quarters the curve visits before this one.
     #[inline(always)]
     pub fn digit(&self, curve: Curve, which: usize) -> usize {
-        (0..4).map(|digit| digit * usize::from(self.quarter(curve, digit).1 == which)).sum()
+        (0..4)
+            .map(|digit| digit * usize::from(self.quarter(curve, digit).1 == which))
+            .sum()
     }
 
     /// The quarter that the curve visits after `digit` others, and which one that is.
@@ -47,7 +56,17 @@ impl Quad {
             Curve::Morton => digit as u8,
         };
         let height = self.height - 1;
-        let corner = [self.corner[0] | u64::from(which / 2) << height, self.corner[1] | u64::from(which % 2) << height];
-        (Self { corner, height, turn: self.turn ^ HILBERT_TURNS[digit] }, usize::from(which % 4))
+        let corner = [
+            self.corner[0] | u64::from(which / 2) << height,
+            self.corner[1] | u64::from(which % 2) << height,
+        ];
+        (
+            Self {
+                corner,
+                height,
+                turn: self.turn ^ HILBERT_TURNS[digit],
+            },
+            usize::from(which % 4),
+        )
     }
 }

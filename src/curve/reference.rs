@@ -14,7 +14,11 @@ pub fn key(curve: Curve, shape: Shape, point: &[u64]) -> u128 {
 }
 
 fn interleave(point: &[u64], bits: u32) -> u128 {
-    (0..bits).rev().fold(0, |key, bit| point.iter().fold(key, |key, cell| key << 1 | u128::from(cell >> bit & 1)))
+    (0..bits).rev().fold(0, |key, bit| {
+        point
+            .iter()
+            .fold(key, |key, cell| key << 1 | u128::from(cell >> bit & 1))
+    })
 }
 
 /// Skilling (2004): each level reflects or exchanges the bits below it.

@@ -65,9 +65,15 @@ impl Shape {
         } else if !(1..=MAX_CELL_BITS).contains(&bits) {
             Err(ShapeError::Bits(bits))
         } else if dims as i128 * bits > MAX_KEY_BITS {
-            Err(ShapeError::KeyTooWide { dims, bits: bits as u32 })
+            Err(ShapeError::KeyTooWide {
+                dims,
+                bits: bits as u32,
+            })
         } else {
-            Ok(Self { dims, bits: bits as u32 })
+            Ok(Self {
+                dims,
+                bits: bits as u32,
+            })
         }
     }
 

@@ -26,14 +26,26 @@ pub(super) fn subtree_keys(height: u8) -> u64 {
 /// The first and last cell on an axis that the boxes in a slot can reach, for a node that starts at the cell `first`.
 #[inline(always)]
 pub(super) fn reach(first: u64, height: u8, slot: u64) -> [u64; 2] {
-    let (centre, cells) = (first + (1 << (height - 1)), (slot + 1) << (height - LEAF_HEIGHT));
+    let (centre, cells) = (
+        first + (1 << (height - 1)),
+        (slot + 1) << (height - LEAF_HEIGHT),
+    );
     [centre.saturating_sub(cells), centre + cells - 1]
 }
 
 /// The keys of boxes, given as columns of their least and their greatest cells on each axis.
-pub fn encode(curve: Curve, [xmin, ymin]: [&[u32]; 2], [xmax, ymax]: [&[u32]; 2], keys: &mut [u64]) {
-    let centres = [(xmin, xmax), (ymin, ymax)]
-        .map(|(min, max)| min.iter().zip(max).map(|(&min, &max)| min.midpoint(max)).collect::<Vec<_>>());
+pub fn encode(
+    curve: Curve,
+    [xmin, ymin]: [&[u32]; 2],
+    [xmax, ymax]: [&[u32]; 2],
+    keys: &mut [u64],
+) {
+    let centres = [(xmin, xmax), (ymin, ymax)].map(|(min, max)| {
+        min.iter()
+            .zip(max)
+            .map(|(&min, &max)| min.midpoint(max))
+            .collect::<Vec<_>>()
+    });
     Kernel::new(curve, grid()).encode(&centres, keys);
     let len = keys.len();
     let [xmin, xmax, ymin, ymax] = [xmin, xmax, ymin, ymax].map(|cells| &cells[..len]);

@@ -38,8 +38,13 @@ impl Moment {
             return rest.is_empty().then(|| Self::plain(date.into()));
         };
         let formats = ["%H:%M:%S%.f", "%H:%M"];
-        let (time, zone) = formats.iter().find_map(|format| NaiveTime::parse_and_remainder(rest, format).ok())?;
-        Some(Self { clock: date.and_time(time), zone: (!zone.is_empty()).then(|| zone.into()) })
+        let (time, zone) = formats
+            .iter()
+            .find_map(|format| NaiveTime::parse_and_remainder(rest, format).ok())?;
+        Some(Self {
+            clock: date.and_time(time),
+            zone: (!zone.is_empty()).then(|| zone.into()),
+        })
     }
 
     /// Whether its clock is the session's, and so compares with dates and timestamps that have no zone.
@@ -55,7 +60,10 @@ impl Moment {
             _ => self.clock.checked_sub_months(months)?,
         };
         let clock = clock.checked_add_signed(TimeDelta::microseconds(interval.microseconds))?;
-        Some(Self { clock, zone: self.zone.clone() })
+        Some(Self {
+            clock,
+            zone: self.zone.clone(),
+        })
     }
 
     /// As `date_trunc`, for a unit from [`Interval::unit`].
@@ -67,22 +75,39 @@ impl Moment {
         } else {
             // Weeks start on Mondays, so all shorter units are counted from one.
             let monday = Self::date(2001, 1, 1)?.clock;
-            let clock = self.clock.with_nanosecond(self.clock.nanosecond() / 1000 * 1000)?;
-            let excess = (clock - monday).num_microseconds()?.rem_euclid(unit.microseconds);
+            let clock = self
+                .clock
+                .with_nanosecond(self.clock.nanosecond() / 1000 * 1000)?;
+            let excess = (clock - monday)
+                .num_microseconds()?
+                .rem_euclid(unit.microseconds);
             clock.checked_sub_signed(TimeDelta::microseconds(excess))?
         };
-        Some(Self { clock, zone: self.zone.clone() })
+        Some(Self {
+            clock,
+            zone: self.zone.clone(),
+        })
     }
 }
 
 impl Interval {
-    pub const YEAR: Self = Self { months: 12, microseconds: 0 };
-    pub const DAY: Self = Self { months: 0, microseconds: DAY };
+    pub const YEAR: Self = Self {
+        months: 12,
+        microseconds: 0,
+    };
+    pub const DAY: Self = Self {
+        months: 0,
+        microseconds: DAY,
+    };
 
     /// One of the units that `INTERVAL` and `date_trunc` take.
     pub fn unit(name: &str) -> Option<Self> {
         let name = name.to_ascii_lowercase();
-        let (months, microseconds) = match name.strip_suffix('s').filter(|stem| stem.len() > 1).unwrap_or(&name) {
+        let (months, microseconds) = match name
+            .strip_suffix('s')
+            .filter(|stem| stem.len() > 1)
+            .unwrap_or(&name)
+        {
             "decade" => (120, 0),
             "year" | "yr" | "y" => (12, 0),
             "quarter" => (3, 0),
@@ -96,7 +121,10 @@ impl Interval {
             "microsecond" | "us" => (0, 1),
             _ => return None,
         };
-        Some(Self { months, microseconds })
+        Some(Self {
+            months,
+            microseconds,
+        })
     }
 
     /// Whole numbers of units, as in `1 year 2 days`.
@@ -111,12 +139,18 @@ impl Interval {
     /// `None` on overflow, as for [`Self::times`].
     pub fn plus(self, other: Self) -> Option<Self> {
         let months = self.months.checked_add(other.months)?;
-        Some(Self { months, microseconds: self.microseconds.checked_add(other.microseconds)? })
+        Some(Self {
+            months,
+            microseconds: self.microseconds.checked_add(other.microseconds)?,
+        })
     }
 
     /// So many of these.
     pub fn times(self, count: i32) -> Option<Self> {
         let months = self.months.checked_mul(count)?;
-        Some(Self { months, microseconds: self.microseconds.checked_mul(count.into())? })
+        Some(Self {
+            months,
+            microseconds: self.microseconds.checked_mul(count.into())?,
+        })
     }
 }

@@ -87,7 +87,10 @@ struct Place {
 
 impl Place {
     fn negated_if(self, is_negated: bool) -> Self {
-        Self { is_negated: self.is_negated != is_negated, ..self }
+        Self {
+            is_negated: self.is_negated != is_negated,
+            ..self
+        }
     }
 
     /// Joins by AND or by OR, which change places under NOT.
@@ -95,7 +98,9 @@ impl Place {
         let parts = parts.into_iter();
         match is_and != self.is_negated {
             true => Condition::All(parts.flatten().collect()),
-            false => parts.collect::<Option<_>>().map_or(Condition::UNKNOWN, Condition::Any),
+            false => parts
+                .collect::<Option<_>>()
+                .map_or(Condition::UNKNOWN, Condition::Any),
         }
     }
 }
@@ -109,53 +114,112 @@ pub struct Reader<'a> {
 impl Reader<'_> {
     /// A condition that every row passes which passes `expr`.
     pub fn read(&self, expr: &Expr) -> Condition {
-        self.condition(expr, Place::default()).unwrap_or(Condition::UNKNOWN)
+        self.condition(expr, Place::default())
+            .unwrap_or(Condition::UNKNOWN)
     }
 
     fn condition(&self, expr: &Expr, place: Place) -> Option<Condition> {
-        let place = Place { depth: Some(place.depth + 1).filter(|&depth| depth < MAX_DEPTH)?, ..place };
+        let place = Place {
+            depth: Some(place.depth + 1).filter(|&depth| depth < MAX_DEPTH)?,
+            ..place
+        };
         match unbracketed(expr) {
-            Expr::BinaryOp { op: op @ (BinaryOperator::And | BinaryOperator::Or), .. } => {
+            Expr::BinaryOp {
+                op: op @ (BinaryOperator::And | BinaryOperator::Or),
+                ..
+            } => {
                 let is_and = *op == BinaryOperator::And;
-                Some(place.join(is_and, chained(expr, op).into_iter().map(|part| self.condition(part, place))))
+                Some(
+                    place.join(
+                        is_and,
+                        chained(expr, op)
+                            .into_iter()
+                            .map(|part| self.condition(part, place)),
+                    ),
+                )
             }
-            Expr::UnaryOp { op: UnaryOperator::Not, expr } => self.condition(expr, place.negated_if(true)),
-            Expr::BinaryOp { left, op: BinaryOperator::Overlaps, right } => self.meets(left, right, place),
-            Expr::BinaryOp { left, op: BinaryOperator::PGLikeMatch, right } => self.like(left, right, place),
+            Expr::UnaryOp {
+                op: UnaryOperator::Not,
+                expr,
+            } => self.condition(expr, place.negated_if(true)),
+            Expr::BinaryOp {
+                left,
+                op: BinaryOperator::Overlaps,
+                right,
+            } => self.meets(left, right, place),
+            Expr::BinaryOp {
+                left,
+                op: BinaryOperator::PGLikeMatch,
+                right,
+            } => self.like(left, right, place),
             Expr::BinaryOp { left, op, right } => {
                 let comparison = Comparison::of(op)?.negated_if(place.is_negated);
-                self.comparison(left, comparison, right).or_else(|| self.truth(expr, place))
+                self.comparison(left, comparison, right)
+                    .or_else(|| self.truth(expr, place))
             }
-            Expr::Between { expr, negated, low, high } => {
+            Expr::Between {
+                expr,
+                negated,
+                low,
+                high,
+            } => {
                 let place = place.negated_if(*negated);
-                let end =
-                    |comparison: Comparison, end| self.comparison(expr, comparison.negated_if(place.is_negated), end);
-                Some(place.join(true, [end(Comparison::AT_LEAST, low), end(Comparison::AT_MOST, high)]))
+                let end = |comparison: Comparison, end| {
+                    self.comparison(expr, comparison.negated_if(place.is_negated), end)
+                };
+                Some(place.join(
+                    true,
+                    [
+                        end(Comparison::AT_LEAST, low),
+                        end(Comparison::AT_MOST, high),
+                    ],
+                ))
             }
-            Expr::In { expr, negated, target: InTarget::List(list), .. } => {
-                self.among(expr, list, place.negated_if(*negated))
-            }
-            Expr::AnyOp { left, compare_op: BinaryOperator::Eq, right, .. } => {
-                self.among(left, std::slice::from_ref(right), place)
-            }
-            Expr::Like { negated, expr, pattern, escape_char: None, .. } => {
-                self.like(expr, pattern, place.negated_if(*negated))
-            }
+            Expr::In {
+                expr,
+                negated,
+                target: InTarget::List(list),
+                ..
+            } => self.among(expr, list, place.negated_if(*negated)),
+            Expr::AnyOp {
+                left,
+                compare_op: BinaryOperator::Eq,
+                right,
+                ..
+            } => self.among(left, std::slice::from_ref(right), place),
+            Expr::Like {
+                negated,
+                expr,
+                pattern,
+                escape_char: None,
+                ..
+            } => self.like(expr, pattern, place.negated_if(*negated)),
             Expr::IsNull(expr) => self.is(expr, Constant::Null, place),
             Expr::IsNotNull(expr) => self.is(expr, Constant::Null, place.negated_if(true)),
             Expr::IsTrue(expr) => self.is(expr, Constant::Boolean(true), place),
             Expr::IsNotTrue(expr) => self.is(expr, Constant::Boolean(true), place.negated_if(true)),
             Expr::IsFalse(expr) => self.is(expr, Constant::Boolean(false), place),
-            Expr::IsNotFalse(expr) => self.is(expr, Constant::Boolean(false), place.negated_if(true)),
-            Expr::IsNotDistinctFrom(left, right) => self.is(left, evaluate(right, self.now)?, place),
-            Expr::IsDistinctFrom(left, right) => self.is(left, evaluate(right, self.now)?, place.negated_if(true)),
+            Expr::IsNotFalse(expr) => {
+                self.is(expr, Constant::Boolean(false), place.negated_if(true))
+            }
+            Expr::IsNotDistinctFrom(left, right) => {
+                self.is(left, evaluate(right, self.now)?, place)
+            }
+            Expr::IsDistinctFrom(left, right) => {
+                self.is(left, evaluate(right, self.now)?, place.negated_if(true))
+            }
             Expr::Function(function) => {
-                match call(function).as_ref().map(|(name, arguments)| (&**name, &arguments[..]))? {
+                match call(function)
+                    .as_ref()
+                    .map(|(name, arguments)| (&**name, &arguments[..]))?
+                {
                     ("starts_with" | "prefix", [text, prefix]) => {
                         self.starts_with(text, evaluate(prefix, self.now)?, place)
                     }
                     ("st_intersects_extent", [left, right]) => self.meets(left, right, place),
-                    ("list_contains" | "contains", [Expr::Array(list), value]) => self.among(value, &list.elem, place),
+                    ("list_contains" | "contains", [Expr::Array(list), value]) => {
+                        self.among(value, &list.elem, place)
+                    }
                     _ => None,
                 }
             }
@@ -167,17 +231,29 @@ impl Reader<'_> {
     fn truth(&self, expr: &Expr, place: Place) -> Option<Condition> {
         match evaluate(expr, self.now) {
             Some(Constant::Boolean(value)) => Some(place.join(value, [])),
-            _ => self.compare(self.axis(expr)?, Comparison::EQUAL, &Constant::Boolean(!place.is_negated)),
+            _ => self.compare(
+                self.axis(expr)?,
+                Comparison::EQUAL,
+                &Constant::Boolean(!place.is_negated),
+            ),
         }
     }
 
     /// The axis of an expression that is a field itself.
     fn axis(&self, expr: &Expr) -> Option<Axis> {
-        self.axis_below(&self.scope.operand(expr).filter(|operand| operand.function.is_none())?)
+        self.axis_below(
+            &self
+                .scope
+                .operand(expr)
+                .filter(|operand| operand.function.is_none())?,
+        )
     }
 
     fn axis_below(&self, operand: &Operand) -> Option<Axis> {
-        let axis = Axis { field: self.scope.schema.find(&operand.path)?, part: Part::Value };
+        let axis = Axis {
+            field: self.scope.schema.find(&operand.path)?,
+            part: Part::Value,
+        };
         (!matches!(self.domain(axis), Domain::Geometry | Domain::Unordered)).then_some(axis)
     }
 
@@ -194,9 +270,12 @@ impl Reader<'_> {
         let (unit, start) = match operand.function {
             None => return self.compare(axis, comparison, &constant),
             Some(_) if comparison == Comparison::EQUAL.negated_if(true) => return None,
-            Some(Function::Year) => {
-                (Interval::YEAR, constant.as_number().and_then(|year| Moment::date(year.as_integer()?, 1, 1)))
-            }
+            Some(Function::Year) => (
+                Interval::YEAR,
+                constant
+                    .as_number()
+                    .and_then(|year| Moment::date(year.as_integer()?, 1, 1)),
+            ),
             Some(Function::Truncate(unit)) => (unit, constant.as_moment()),
             Some(Function::Date) => (Interval::DAY, constant.as_moment()),
         };
@@ -206,17 +285,39 @@ impl Reader<'_> {
             start => {
                 let (start, floor) = (start.clone()?, start?.truncated(unit)?);
                 let beyond = floor.plus(unit)?;
-                [if floor == start { floor } else { beyond.clone() }, beyond].map(Constant::Moment)
+                [
+                    if floor == start {
+                        floor
+                    } else {
+                        beyond.clone()
+                    },
+                    beyond,
+                ]
+                .map(Constant::Moment)
             }
         };
         let [below, at, above] = comparison.0;
-        let low = (!below).then(|| self.compare(axis, Comparison::AT_LEAST, if at { &first } else { &beyond }));
+        let low = (!below).then(|| {
+            self.compare(
+                axis,
+                Comparison::AT_LEAST,
+                if at { &first } else { &beyond },
+            )
+        });
         let before = Comparison::AT_LEAST.negated_if(true);
         let high = (!above).then(|| self.compare(axis, before, if at { &beyond } else { &first }));
-        low.into_iter().chain(high).collect::<Option<_>>().map(Condition::All)
+        low.into_iter()
+            .chain(high)
+            .collect::<Option<_>>()
+            .map(Condition::All)
     }
 
-    fn compare(&self, axis: Axis, comparison: Comparison, constant: &Constant) -> Option<Condition> {
+    fn compare(
+        &self,
+        axis: Axis,
+        comparison: Comparison,
+        constant: &Constant,
+    ) -> Option<Condition> {
         let [below, at, above] = comparison.0;
         if self.domain(axis) == Domain::Enum && comparison != Comparison::EQUAL {
             return None;
@@ -238,8 +339,15 @@ impl Reader<'_> {
                 Fit::After(value) => (value, true, false),
             },
         };
-        let end = |is_included| if is_included { Included(value.clone()) } else { Excluded(value.clone()) };
-        let [lower, upper] = [[Unbounded, end(up_to)], [end(from), Unbounded]].map(|ends| Condition::Range(axis, ends));
+        let end = |is_included| {
+            if is_included {
+                Included(value.clone())
+            } else {
+                Excluded(value.clone())
+            }
+        };
+        let [lower, upper] = [[Unbounded, end(up_to)], [end(from), Unbounded]]
+            .map(|ends| Condition::Range(axis, ends));
         Some(match (below, above) {
             (false, false) => Condition::Range(axis, [end(from), end(up_to)]),
             (false, true) => upper,
@@ -249,13 +357,30 @@ impl Reader<'_> {
     }
 
     fn among(&self, expr: &Expr, list: &[Expr], place: Place) -> Option<Condition> {
-        let list = if let [Expr::Array(array)] = list { &array.elem } else { list };
-        let (axis, comparison) = (self.axis(expr)?, Comparison::EQUAL.negated_if(place.is_negated));
-        let constants: Vec<Constant> = list.iter().map(|item| evaluate(item, self.now)).collect::<Option<_>>()?;
+        let list = if let [Expr::Array(array)] = list {
+            &array.elem
+        } else {
+            list
+        };
+        let (axis, comparison) = (
+            self.axis(expr)?,
+            Comparison::EQUAL.negated_if(place.is_negated),
+        );
+        let constants: Vec<Constant> = list
+            .iter()
+            .map(|item| evaluate(item, self.now))
+            .collect::<Option<_>>()?;
         if place.is_negated && constants.contains(&Constant::Null) {
             return None;
         }
-        Some(place.join(false, constants.iter().map(|constant| self.compare(axis, comparison, constant))))
+        Some(
+            place.join(
+                false,
+                constants
+                    .iter()
+                    .map(|constant| self.compare(axis, comparison, constant)),
+            ),
+        )
     }
 
     /// `IS NOT DISTINCT FROM`, which holds NULL to be a value like any other.
@@ -265,7 +390,13 @@ impl Reader<'_> {
             return is_known.then(|| place.join(value == constant, []));
         }
         let axis = self.axis(expr)?;
-        let compared = || self.compare(axis, Comparison::EQUAL.negated_if(place.is_negated), &constant);
+        let compared = || {
+            self.compare(
+                axis,
+                Comparison::EQUAL.negated_if(place.is_negated),
+                &constant,
+            )
+        };
         match (constant == Constant::Null, place.is_negated) {
             (true, false) => Some(Condition::Null(axis)),
             (true, true) => Some(Condition::Range(axis, [Unbounded, Unbounded])),
@@ -276,19 +407,31 @@ impl Reader<'_> {
 
     fn like(&self, expr: &Expr, pattern: &Expr, place: Place) -> Option<Condition> {
         // A pattern that is not known may well begin with `%`.
-        let Constant::Text(pattern) = evaluate(pattern, self.now)? else { return None };
+        let Constant::Text(pattern) = evaluate(pattern, self.now)? else {
+            return None;
+        };
         match pattern.split_once(['%', '_']) {
             Some((prefix, _)) => self.starts_with(expr, Constant::Text(prefix.into()), place),
             None => {
-                let axis = self.axis(expr).filter(|&axis| self.domain(axis) == Domain::Text)?;
-                self.compare(axis, Comparison::EQUAL.negated_if(place.is_negated), &Constant::Text(pattern))
+                let axis = self
+                    .axis(expr)
+                    .filter(|&axis| self.domain(axis) == Domain::Text)?;
+                self.compare(
+                    axis,
+                    Comparison::EQUAL.negated_if(place.is_negated),
+                    &Constant::Text(pattern),
+                )
             }
         }
     }
 
     fn starts_with(&self, expr: &Expr, prefix: Constant, place: Place) -> Option<Condition> {
-        let axis = self.axis(expr).filter(|&axis| self.domain(axis) == Domain::Text && !place.is_negated)?;
-        let Constant::Text(prefix) = prefix else { return self.compare(axis, Comparison::EQUAL, &prefix) };
+        let axis = self
+            .axis(expr)
+            .filter(|&axis| self.domain(axis) == Domain::Text && !place.is_negated)?;
+        let Constant::Text(prefix) = prefix else {
+            return self.compare(axis, Comparison::EQUAL, &prefix);
+        };
         // The first text that lacks the prefix ends in the next letter.
         let mut beyond = prefix.trim_end_matches(char::MAX).to_owned();
         let next = (beyond.pop()?..=char::MAX).nth(1)?;
@@ -299,16 +442,25 @@ impl Reader<'_> {
     /// `&&`. Each end of the two ranges is the same geometry, whose cast gives the ends of its box.
     fn meets(&self, left: &Expr, right: &Expr, place: Place) -> Option<Condition> {
         let sides = [(left, right), (right, left)];
-        let (operand, other) = sides.into_iter().find_map(|(side, other)| Some((self.scope.operand(side)?, other)))?;
-        let (field, geometry) = (self.scope.schema.find(&operand.path)?, evaluate(other, self.now)?);
+        let (operand, other) = sides
+            .into_iter()
+            .find_map(|(side, other)| Some((self.scope.operand(side)?, other)))?;
+        let (field, geometry) = (
+            self.scope.schema.find(&operand.path)?,
+            evaluate(other, self.now)?,
+        );
         if place.is_negated || self.scope.schema.fields[field].domain != Domain::Geometry {
             return None;
         }
         let on = |part| match &geometry {
-            Constant::Text(text) => {
-                Some(Condition::Range(Axis { field, part }, [text, text].map(|end| Included(end.clone()))))
-            }
-            Constant::Unknown => Some(Condition::Placeholder(Axis { field, part }, Placeholder::Between)),
+            Constant::Text(text) => Some(Condition::Range(
+                Axis { field, part },
+                [text, text].map(|end| Included(end.clone())),
+            )),
+            Constant::Unknown => Some(Condition::Placeholder(
+                Axis { field, part },
+                Placeholder::Between,
+            )),
             _ => None,
         };
         Some(Condition::All(vec![on(Part::X)?, on(Part::Y)?]))

@@ -20,7 +20,9 @@ pub struct DuckDb {
 impl DuckDb {
     /// For a statement of so many tokens.
     pub fn new(tokens: usize) -> Self {
-        Self { steps_left: Cell::new(tokens * STEPS_PER_TOKEN) }
+        Self {
+            steps_left: Cell::new(tokens * STEPS_PER_TOKEN),
+        }
     }
 }
 
@@ -38,7 +40,9 @@ impl Dialect for DuckDb {
     }
 
     fn is_identifier_start(&self, letter: char) -> bool {
-        letter.is_ascii_alphabetic() || letter == '_' || !(letter.is_ascii() || letter.is_whitespace())
+        letter.is_ascii_alphabetic()
+            || letter == '_'
+            || !(letter.is_ascii() || letter.is_whitespace())
     }
 
     fn is_identifier_part(&self, letter: char) -> bool {

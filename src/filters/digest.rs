@@ -42,17 +42,34 @@ impl Digest {
     pub fn new(texts: &[&str], threads: usize) -> Result<Self, FilterError> {
         check_count(texts)?;
         let mut repeats = IndexMap::<&str, u32>::new();
-        texts.iter().for_each(|text| *repeats.entry(text).or_default() += 1);
+        texts
+            .iter()
+            .for_each(|text| *repeats.entry(text).or_default() += 1);
         let distinct: Vec<&str> = repeats.keys().copied().collect();
 
         let mut kinds = IndexMap::<Kind, Vec<_>>::new();
-        for (kind, (text, repeats)) in on_large_stacks(&distinct, threads, kind_of)?.into_iter().zip(repeats) {
-            kinds.entry(kind).or_default().push(((text, repeats), repeats as f32));
+        for (kind, (text, repeats)) in on_large_stacks(&distinct, threads, kind_of)?
+            .into_iter()
+            .zip(repeats)
+        {
+            kinds
+                .entry(kind)
+                .or_default()
+                .push(((text, repeats), repeats as f32));
         }
         let names = kinds.keys().flat_map(|(_, names)| names).cloned().collect();
-        let entry = |((text, repeats), weight): ((&str, u32), f32)| Entry { text: text.into(), weight, repeats };
+        let entry = |((text, repeats), weight): ((&str, u32), f32)| Entry {
+            text: text.into(),
+            weight,
+            repeats,
+        };
         let kinds = thin(kinds.into_values().collect(), KEPT_TEXTS).into_iter();
-        Ok(Self { kinds: kinds.map(|kind| kind.into_iter().map(entry).collect()).collect(), names })
+        Ok(Self {
+            kinds: kinds
+                .map(|kind| kind.into_iter().map(entry).collect())
+                .collect(),
+            names,
+        })
     }
 }
 
@@ -63,7 +80,12 @@ fn kind_of(text: &str) -> Kind {
         match &parsed {
             Parsed::Query(query) => {
                 let mut walker = Walker::new(&schema, Default::default());
-                tables.extend(walker.scans_of_query(query).into_iter().map(|scan| scan.table));
+                tables.extend(
+                    walker
+                        .scans_of_query(query)
+                        .into_iter()
+                        .map(|scan| scan.table),
+                );
                 mentions = walker.mentions;
             }
             Parsed::Condition(condition) => {

@@ -87,11 +87,21 @@ pub struct Reading {
 /// Why a list of filters is refused.
 #[derive(Debug, thiserror::Error)]
 pub enum FilterError {
-    #[error("there are {0} filters; pass at most {MAX_FILTERS}, such as a sample or the latest ones")]
+    #[error(
+        "there are {0} filters; pass at most {MAX_FILTERS}, such as a sample or the latest ones"
+    )]
     TooMany(usize),
-    #[error("there is no column \"{name}\", which the filter \"{filter}\" names; the columns are {columns}")]
-    NoSuchColumn { name: String, filter: String, columns: String },
-    #[error("the filter \"{filter}\" does not parse ({complaint}); write it as it would stand after WHERE")]
+    #[error(
+        "there is no column \"{name}\", which the filter \"{filter}\" names; the columns are {columns}"
+    )]
+    NoSuchColumn {
+        name: String,
+        filter: String,
+        columns: String,
+    },
+    #[error(
+        "the filter \"{filter}\" does not parse ({complaint}); write it as it would stand after WHERE"
+    )]
     Syntax { filter: String, complaint: String },
     #[error("cannot start a thread to parse the filters on: {0}")]
     Thread(#[from] rayon::ThreadPoolBuildError),
@@ -106,17 +116,32 @@ pub fn read<E: From<FilterError>>(
 ) -> Result<Log, E> {
     check_count(texts)?;
     let mut distinct = IndexSet::<&str>::new();
-    let order = texts.iter().map(|text| distinct.insert_full(text).0).collect();
+    let order = texts
+        .iter()
+        .map(|text| distinct.insert_full(text).0)
+        .collect();
     let schema = Schema::new(source.fields);
-    let drafts =
-        parse::on_large_stacks(&Vec::from_iter(distinct), source.threads, |text| Draft::new(text, &schema, source.now));
-    let mut drafts = drafts.map_err(FilterError::from)?.into_iter().collect::<Result<Vec<_>, _>>()?;
+    let drafts = parse::on_large_stacks(&Vec::from_iter(distinct), source.threads, |text| {
+        Draft::new(text, &schema, source.now)
+    });
+    let mut drafts = drafts
+        .map_err(FilterError::from)?
+        .into_iter()
+        .collect::<Result<Vec<_>, _>>()?;
 
-    let tables = source.names.choose(drafts.iter().flat_map(|draft| &draft.scans));
-    drafts.iter_mut().for_each(|draft| draft.keep_scans_of(|table| tables.contains(table)));
+    let tables = source
+        .names
+        .choose(drafts.iter().flat_map(|draft| &draft.scans));
+    drafts
+        .iter_mut()
+        .for_each(|draft| draft.keep_scans_of(|table| tables.contains(table)));
 
     let mut casts = terms::Casts::new();
-    for condition in drafts.iter().flat_map(|draft| &draft.scans).flat_map(|scan| &scan.conditions) {
+    for condition in drafts
+        .iter()
+        .flat_map(|draft| &draft.scans)
+        .flat_map(|scan| &scan.conditions)
+    {
         terms::collect_constants(condition, &mut casts);
     }
     for (&axis, values) in &mut casts {
@@ -125,12 +150,23 @@ pub fn read<E: From<FilterError>>(
     }
 
     let mut axes = IndexSet::new();
-    let readings = drafts.iter().map(|draft| draft.finish(source.fields, &casts, &mut axes)).collect();
-    Ok(Log { axes: axes.into_iter().collect(), readings, order })
+    let readings = drafts
+        .iter()
+        .map(|draft| draft.finish(source.fields, &casts, &mut axes))
+        .collect();
+    Ok(Log {
+        axes: axes.into_iter().collect(),
+        readings,
+        order,
+    })
 }
 
 fn check_count(texts: &[&str]) -> Result<(), FilterError> {
-    if texts.len() > MAX_FILTERS { Err(FilterError::TooMany(texts.len())) } else { Ok(()) }
+    if texts.len() > MAX_FILTERS {
+        Err(FilterError::TooMany(texts.len()))
+    } else {
+        Ok(())
+    }
 }
 
 /// A text whose constants have not been cast yet.
@@ -141,21 +177,39 @@ struct Draft {
 
 impl Draft {
     fn new(text: &str, schema: &Schema, now: NaiveDateTime) -> Result<Self, FilterError> {
-        let mut draft = Self { scans: Vec::new(), remark: None };
+        let mut draft = Self {
+            scans: Vec::new(),
+            remark: None,
+        };
         for parsed in parse::parse(text, |name| schema.has_column(name)) {
             let mut walker = Walker::new(schema, now);
             match &parsed {
                 Parsed::Query(query) => draft.scans.extend(walker.scans_of_query(query)),
                 Parsed::Condition(condition) => {
-                    draft.scans.push(walker.scan_of_condition(condition).map_err(|name| {
-                        let columns: Vec<String> = schema.fields.iter().map(|field| field.path.join(".")).collect();
-                        FilterError::NoSuchColumn { name, filter: text.into(), columns: columns.join(", ") }
-                    })?)
+                    draft
+                        .scans
+                        .push(walker.scan_of_condition(condition).map_err(|name| {
+                            let columns: Vec<String> = schema
+                                .fields
+                                .iter()
+                                .map(|field| field.path.join("."))
+                                .collect();
+                            FilterError::NoSuchColumn {
+                                name,
+                                filter: text.into(),
+                                columns: columns.join(", "),
+                            }
+                        })?)
                 }
                 Parsed::NoQuery => draft.remark = Some(NO_QUERY.into()),
-                Parsed::Unreadable(complaint) => draft.remark = Some(format!("it does not parse: {complaint}")),
+                Parsed::Unreadable(complaint) => {
+                    draft.remark = Some(format!("it does not parse: {complaint}"))
+                }
                 Parsed::BrokenCondition { complaint, .. } => {
-                    return Err(FilterError::Syntax { filter: text.into(), complaint: complaint.clone() });
+                    return Err(FilterError::Syntax {
+                        filter: text.into(),
+                        complaint: complaint.clone(),
+                    });
                 }
             }
         }
@@ -164,7 +218,8 @@ impl Draft {
 
     fn keep_scans_of(&mut self, is_source: impl Fn(&str) -> bool) {
         let first_table = self.scans.first().and_then(|scan| scan.table.clone());
-        self.scans.retain(|scan| scan.table.as_deref().is_none_or(&is_source));
+        self.scans
+            .retain(|scan| scan.table.as_deref().is_none_or(&is_source));
         if let Some(table) = first_table.filter(|_| self.scans.is_empty()) {
             self.remark = Some(format!("it reads {table}, which is not the source"));
         }
@@ -180,11 +235,22 @@ impl Draft {
                 placeholders.extend(passing.placeholder.map(|placeholder| (index, placeholder)));
                 shown.push(passing.describe(&fields[axis.field], axis.part));
             }
-            scans.push(Scan { filter: Filter { terms }, placeholders });
+            scans.push(Scan {
+                filter: Filter { terms },
+                placeholders,
+            });
             described.extend((!shown.is_empty()).then(|| shown.join(" AND ")));
         }
-        let reason = if scans.is_empty() { "it reads no table" } else { "it has no term that DuckDB can prune by" };
+        let reason = if scans.is_empty() {
+            "it reads no table"
+        } else {
+            "it has no term that DuckDB can prune by"
+        };
         let remark = || self.remark.clone().unwrap_or_else(|| reason.into());
-        Reading { scans, remark: described.is_empty().then(remark), terms: described.join("; ") }
+        Reading {
+            scans,
+            remark: described.is_empty().then(remark),
+            terms: described.join("; "),
+        }
     }
 }

@@ -41,13 +41,23 @@ pub struct Visible {
 impl Visible {
     /// The columns of a table itself.
     pub fn all() -> Self {
-        Self { has_rest: true, named: Vec::new() }
+        Self {
+            has_rest: true,
+            named: Vec::new(),
+        }
     }
 
     fn get(&self, name: &str) -> Option<Operand> {
-        match self.named.iter().find(|(known, _)| is_same_name(known, name)) {
+        match self
+            .named
+            .iter()
+            .find(|(known, _)| is_same_name(known, name))
+        {
             Some((_, operand)) => operand.clone(),
-            None => self.has_rest.then(|| Operand { path: vec![name.into()], function: None }),
+            None => self.has_rest.then(|| Operand {
+                path: vec![name.into()],
+                function: None,
+            }),
         }
     }
 }
@@ -73,18 +83,29 @@ impl Scope<'_> {
     }
 
     fn operand_at(&self, expr: &Expr, depth: usize) -> Option<Operand> {
-        let inner = |expr: &Expr| self.operand_at(expr, Some(depth + 1).filter(|&depth| depth < MAX_DEPTH)?);
+        let inner = |expr: &Expr| {
+            self.operand_at(expr, Some(depth + 1).filter(|&depth| depth < MAX_DEPTH)?)
+        };
         match unbracketed(expr) {
-            Expr::Identifier(name) => self.column(&[&name.value]).or_else(|| inner(self.aliased(&name.value)?)),
-            Expr::CompoundIdentifier(steps) => self.column(&steps.iter().map(|step| &*step.value).collect::<Vec<_>>()),
+            Expr::Identifier(name) => self
+                .column(&[&name.value])
+                .or_else(|| inner(self.aliased(&name.value)?)),
+            Expr::CompoundIdentifier(steps) => {
+                self.column(&steps.iter().map(|step| &*step.value).collect::<Vec<_>>())
+            }
             Expr::CompoundFieldAccess { root, access_chain } => {
-                let steps: Vec<&str> = access_chain.iter().map(field_name).collect::<Option<_>>()?;
+                let steps: Vec<&str> =
+                    access_chain.iter().map(field_name).collect::<Option<_>>()?;
                 match &**root {
-                    Expr::Identifier(first) => self.column(&[&[&*first.value], &steps[..]].concat()),
+                    Expr::Identifier(first) => {
+                        self.column(&[&[&*first.value], &steps[..]].concat())
+                    }
                     root => below(inner(root)?, &steps),
                 }
             }
-            Expr::Cast { expr, data_type, .. } => self.cast(inner(expr)?, Target::of(data_type)),
+            Expr::Cast {
+                expr, data_type, ..
+            } => self.cast(inner(expr)?, Target::of(data_type)),
             Expr::Extract { field, expr, .. } if is_year(&field.to_string()) => {
                 self.through(inner(expr)?, Function::Year)
             }
@@ -97,9 +118,10 @@ impl Scope<'_> {
                     ("date_part" | "datepart", [part, value]) if is_year(text(part)?) => {
                         self.through(inner(value)?, Function::Year)
                     }
-                    ("date_trunc" | "datetrunc", [unit, value]) => {
-                        self.through(inner(value)?, Function::Truncate(Interval::unit(text(unit)?)?))
-                    }
+                    ("date_trunc" | "datetrunc", [unit, value]) => self.through(
+                        inner(value)?,
+                        Function::Truncate(Interval::unit(text(unit)?)?),
+                    ),
                     _ => None,
                 }
             }
@@ -114,15 +136,26 @@ impl Scope<'_> {
             (self.schema.along(&operand.path).count() > 0).then_some(operand)
         };
         let qualifiers = &steps[..steps.len().min(4) - 1];
-        let Some(alias) = self.alias else { return (0..=qualifiers.len()).find_map(|skip| known(&steps[skip..])) };
-        let (found, must_be_ours) = match qualifiers.iter().position(|step| is_same_name(step, alias)) {
-            Some(at) => (known(&steps[at + 1..]).or_else(|| known(steps)), true),
-            None if self.aliases.iter().any(|other| qualifiers.iter().any(|step| is_same_name(step, other))) => {
-                return None;
-            }
-            None => (known(steps), self.aliases.len() == 1 && steps.len() == 1 && self.aliased(steps[0]).is_none()),
+        let Some(alias) = self.alias else {
+            return (0..=qualifiers.len()).find_map(|skip| known(&steps[skip..]));
         };
-        if found.is_none() && must_be_ours && self.visible.has_rest && self.visible.named.is_empty() {
+        let (found, must_be_ours) =
+            match qualifiers.iter().position(|step| is_same_name(step, alias)) {
+                Some(at) => (known(&steps[at + 1..]).or_else(|| known(steps)), true),
+                None if self
+                    .aliases
+                    .iter()
+                    .any(|other| qualifiers.iter().any(|step| is_same_name(step, other))) =>
+                {
+                    return None;
+                }
+                None => (
+                    known(steps),
+                    self.aliases.len() == 1 && steps.len() == 1 && self.aliased(steps[0]).is_none(),
+                ),
+            };
+        if found.is_none() && must_be_ours && self.visible.has_rest && self.visible.named.is_empty()
+        {
             self.has_foreign_column.set(true);
         }
         found
@@ -130,26 +163,40 @@ impl Scope<'_> {
 
     fn aliased(&self, name: &str) -> Option<&Expr> {
         self.select_list.iter().find_map(|item| match item {
-            SelectItem::ExprWithAlias { expr, alias } if is_same_name(&alias.value, name) => Some(expr),
+            SelectItem::ExprWithAlias { expr, alias } if is_same_name(&alias.value, name) => {
+                Some(expr)
+            }
             _ => None,
         })
     }
 
     /// The type of an operand that is a field itself.
     fn domain(&self, operand: &Operand) -> Option<Domain> {
-        let field = self.schema.find(&operand.path).filter(|_| operand.function.is_none())?;
+        let field = self
+            .schema
+            .find(&operand.path)
+            .filter(|_| operand.function.is_none())?;
         Some(self.schema.fields[field].domain)
     }
 
     /// A cast that keeps every value changes nothing.
     fn cast(&self, operand: Operand, target: Target) -> Option<Operand> {
         match (self.domain(&operand)?, target) {
-            (Domain::Exact { scale }, Target::Exact { scale: wider }) if wider >= scale => Some(operand),
-            (Domain::Exact { .. } | Domain::Double, Target::Double) => Some(operand),
-            (Domain::Date, Target::Date) | (Domain::Timestamp { digits: 6, is_zoned: false }, Target::Timestamp) => {
+            (Domain::Exact { scale }, Target::Exact { scale: wider }) if wider >= scale => {
                 Some(operand)
             }
-            (Domain::Date, Target::Timestamp) => self.through(operand, Function::Truncate(Interval::unit("us")?)),
+            (Domain::Exact { .. } | Domain::Double, Target::Double) => Some(operand),
+            (Domain::Date, Target::Date)
+            | (
+                Domain::Timestamp {
+                    digits: 6,
+                    is_zoned: false,
+                },
+                Target::Timestamp,
+            ) => Some(operand),
+            (Domain::Date, Target::Timestamp) => {
+                self.through(operand, Function::Truncate(Interval::unit("us")?))
+            }
             (_, Target::Date) => self.through(operand, Function::Date),
             _ => None,
         }
@@ -157,10 +204,17 @@ impl Scope<'_> {
 
     fn through(&self, operand: Operand, function: Function) -> Option<Operand> {
         match (self.domain(&operand)?, function) {
-            (Domain::Date | Domain::Timestamp { is_zoned: false, .. }, _)
-            | (Domain::Timestamp { .. }, Function::Truncate(_) | Function::Date) => {
-                Some(Operand { function: Some(function), ..operand })
-            }
+            (
+                Domain::Date
+                | Domain::Timestamp {
+                    is_zoned: false, ..
+                },
+                _,
+            )
+            | (Domain::Timestamp { .. }, Function::Truncate(_) | Function::Date) => Some(Operand {
+                function: Some(function),
+                ..operand
+            }),
             _ => None,
         }
     }
@@ -186,6 +240,12 @@ fn field_name(access: &AccessExpr) -> Option<&str> {
 
 /// A string literal.
 pub fn text(expr: &Expr) -> Option<&str> {
-    let Expr::Value(value) = expr else { return None };
-    if let sqlparser::ast::Value::SingleQuotedString(text) = &value.value { Some(text) } else { None }
+    let Expr::Value(value) = expr else {
+        return None;
+    };
+    if let sqlparser::ast::Value::SingleQuotedString(text) = &value.value {
+        Some(text)
+    } else {
+        None
+    }
 }

@@ -15,7 +15,11 @@ const MAX_BYTES: usize = 1 << 21;
 /// The deepest nesting of brackets and prefix operators.
 const MAX_DEPTH: usize = 500;
 /// What the parser needs for that depth. Its frames are far larger when it is not optimised.
-const STACK_FOR_NESTING: usize = if cfg!(debug_assertions) { 256 << 20 } else { 64 << 20 };
+const STACK_FOR_NESTING: usize = if cfg!(debug_assertions) {
+    256 << 20
+} else {
+    64 << 20
+};
 /// Threads are not worth starting for fewer texts each.
 const TEXTS_PER_THREAD: usize = 256;
 
@@ -46,39 +50,58 @@ pub fn on_large_stacks<T: Send>(
     threads: usize,
     work: impl Fn(&str) -> T + Sync,
 ) -> Result<Vec<T>, ThreadPoolBuildError> {
-    let longest = texts.iter().map(|text| text.len()).max().unwrap_or(0).min(MAX_BYTES);
+    let longest = texts
+        .iter()
+        .map(|text| text.len())
+        .max()
+        .unwrap_or(0)
+        .min(MAX_BYTES);
     let threads = threads.min(texts.len() / TEXTS_PER_THREAD).max(1);
-    let pool = ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_FOR_NESTING + 128 * longest).build()?;
+    let pool = ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .stack_size(STACK_FOR_NESTING + 128 * longest)
+        .build()?;
     Ok(pool.install(|| texts.par_iter().map(|text| work(text)).collect()))
 }
 
 /// `is_column` tells a condition such as `comment = 'x'` from a statement.
 pub fn parse(text: &str, is_column: impl Fn(&str) -> bool) -> Vec<Parsed> {
     if text.len() > MAX_BYTES {
-        return vec![Parsed::Unreadable(format!("it is longer than {MAX_BYTES} bytes"))];
+        return vec![Parsed::Unreadable(format!(
+            "it is longer than {MAX_BYTES} bytes"
+        ))];
     }
     let mut tokens = Vec::new();
-    let outcome = Tokenizer::new(&DuckDb::new(0), text).tokenize_with_location_into_buf(&mut tokens);
+    let outcome =
+        Tokenizer::new(&DuckDb::new(0), text).tokenize_with_location_into_buf(&mut tokens);
     tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
     if let Err(error) = outcome {
         return vec![failure(&tokens, error.to_string(), is_column)];
     }
     respell(&mut tokens);
-    let statements = tokens.split(|token| token.token == Token::SemiColon).filter(|tokens| !tokens.is_empty());
-    statements.map(|tokens| statement(tokens, &is_column)).collect()
+    let statements = tokens
+        .split(|token| token.token == Token::SemiColon)
+        .filter(|tokens| !tokens.is_empty());
+    statements
+        .map(|tokens| statement(tokens, &is_column))
+        .collect()
 }
 
 fn statement(tokens: &[TokenWithSpan], is_column: impl Fn(&str) -> bool) -> Parsed {
     let mut complaint = None;
     if let Some(tokens) = query_within(tokens).map(with_select_lists) {
-        let simplified = |error| whole(skeleton(&tokens), |parser| parser.parse_query()).map_err(|_| error);
+        let simplified =
+            |error| whole(skeleton(&tokens), |parser| parser.parse_query()).map_err(|_| error);
         match whole(tokens.clone(), |parser| parser.parse_query()).or_else(simplified) {
             Ok(query) => return Parsed::Query(query),
             Err(error) => complaint = Some(error),
         }
     }
     let first = first_word(tokens);
-    let is_statement = STATEMENTS.split(' ').any(|word| word.eq_ignore_ascii_case(first)) && !is_column(first);
+    let is_statement = STATEMENTS
+        .split(' ')
+        .any(|word| word.eq_ignore_ascii_case(first))
+        && !is_column(first);
     // `(SELECT 1) = x` is a condition after all.
     if is_statement && tokens[0].token != Token::LParen {
         return complaint.map_or(Parsed::NoQuery, Parsed::Unreadable);
@@ -90,11 +113,20 @@ fn statement(tokens: &[TokenWithSpan], is_column: impl Fn(&str) -> bool) -> Pars
     }
 }
 
-fn failure(tokens: &[TokenWithSpan], complaint: String, is_column: impl Fn(&str) -> bool) -> Parsed {
+fn failure(
+    tokens: &[TokenWithSpan],
+    complaint: String,
+    is_column: impl Fn(&str) -> bool,
+) -> Parsed {
     let first = first_word(tokens);
-    let is_statement = STATEMENTS.split(' ').any(|word| word.eq_ignore_ascii_case(first));
+    let is_statement = STATEMENTS
+        .split(' ')
+        .any(|word| word.eq_ignore_ascii_case(first));
     if is_column(first) && !is_statement {
-        Parsed::BrokenCondition { first_word: first.into(), complaint }
+        Parsed::BrokenCondition {
+            first_word: first.into(),
+            complaint,
+        }
     } else {
         Parsed::Unreadable(complaint)
     }
@@ -102,7 +134,11 @@ fn failure(tokens: &[TokenWithSpan], complaint: String, is_column: impl Fn(&str)
 
 /// The word after any opening brackets, or nothing.
 fn first_word(tokens: &[TokenWithSpan]) -> &str {
-    match tokens.iter().map(|token| &token.token).find(|&token| *token != Token::LParen) {
+    match tokens
+        .iter()
+        .map(|token| &token.token)
+        .find(|&token| *token != Token::LParen)
+    {
         Some(Token::Word(word)) => &word.value,
         _ => "",
     }
@@ -111,31 +147,64 @@ fn first_word(tokens: &[TokenWithSpan]) -> &str {
 /// The query that a statement is, or that it prepares or stores the result of.
 fn query_within(tokens: &[TokenWithSpan]) -> Option<&[TokenWithSpan]> {
     let starts_query = |tokens: &[TokenWithSpan]| {
-        let first = tokens.iter().take(MAX_DEPTH).find(|token| token.token != Token::LParen);
-        first.is_some_and(|token| matches!(keyword(token), Keyword::SELECT | Keyword::FROM | Keyword::WITH))
+        let first = tokens
+            .iter()
+            .take(MAX_DEPTH)
+            .find(|token| token.token != Token::LParen);
+        first.is_some_and(|token| {
+            matches!(
+                keyword(token),
+                Keyword::SELECT | Keyword::FROM | Keyword::WITH
+            )
+        })
     };
-    let rest = || (0..tokens.len()).map(|at| &tokens[at..]).find(|rest| starts_query(rest));
+    let rest = || {
+        (0..tokens.len())
+            .map(|at| &tokens[at..])
+            .find(|rest| starts_query(rest))
+    };
     match keyword(&tokens[0]) {
         _ if starts_query(tokens) => Some(tokens),
         Keyword::PREPARE => query_within_prepare(tokens).filter(|rest| starts_query(rest)),
         Keyword::INSERT => rest(),
-        Keyword::CREATE if tokens.iter().take(5).any(|token| keyword(token) == Keyword::TABLE) => rest(),
-        Keyword::COPY if tokens.get(1)?.token == Token::LParen => {
-            Some(&tokens[1..tokens.iter().rposition(|token| keyword(token) == Keyword::TO)?.max(1)])
+        Keyword::CREATE
+            if tokens
+                .iter()
+                .take(5)
+                .any(|token| keyword(token) == Keyword::TABLE) =>
+        {
+            rest()
         }
+        Keyword::COPY if tokens.get(1)?.token == Token::LParen => Some(
+            &tokens[1..tokens
+                .iter()
+                .rposition(|token| keyword(token) == Keyword::TO)?
+                .max(1)],
+        ),
         _ => None,
     }
 }
 
 fn query_within_prepare(tokens: &[TokenWithSpan]) -> Option<&[TokenWithSpan]> {
-    Some(&tokens[tokens.iter().position(|token| keyword(token) == Keyword::AS)? + 1..])
+    Some(
+        &tokens[tokens
+            .iter()
+            .position(|token| keyword(token) == Keyword::AS)?
+            + 1..],
+    )
 }
 
 /// Parses all of the tokens as one thing.
-fn whole<T>(tokens: Vec<TokenWithSpan>, parse: impl Fn(&mut Parser) -> Result<T, ParserError>) -> Result<T, String> {
+fn whole<T>(
+    tokens: Vec<TokenWithSpan>,
+    parse: impl Fn(&mut Parser) -> Result<T, ParserError>,
+) -> Result<T, String> {
     let dialect = DuckDb::new(tokens.len() + 1);
-    let mut parser = Parser::new(&dialect).with_recursion_limit(MAX_DEPTH).with_tokens_with_locations(tokens);
-    let parsed = parse(&mut parser).and_then(|parsed| parser.expect_token(&Token::EOF).map(|_| parsed));
+    let mut parser = Parser::new(&dialect)
+        .with_recursion_limit(MAX_DEPTH)
+        .with_tokens_with_locations(tokens);
+    let parsed =
+        parse(&mut parser).and_then(|parsed| parser.expect_token(&Token::EOF).map(|_| parsed));
     parsed.map_err(|error| match error {
         ParserError::TokenizerError(complaint) | ParserError::ParserError(complaint) => complaint,
         ParserError::RecursionLimitExceeded => "it is nested too deeply".into(),

@@ -30,8 +30,20 @@ pub fn respell(tokens: &mut Vec<TokenWithSpan>) {
 
 /// Turns `^@ 'abc'` into `LIKE 'abc%'`, and gives the new operator.
 fn starts_with_as_like(tokens: &mut [TokenWithSpan]) -> Option<Token> {
-    let [TokenWithSpan { token: Token::CaretAt, .. }, prefix, ..] = tokens else { return None };
-    let Token::SingleQuotedString(prefix) = &mut prefix.token else { return None };
+    let [
+        TokenWithSpan {
+            token: Token::CaretAt,
+            ..
+        },
+        prefix,
+        ..,
+    ] = tokens
+    else {
+        return None;
+    };
+    let Token::SingleQuotedString(prefix) = &mut prefix.token else {
+        return None;
+    };
     (!prefix.contains(['%', '_'])).then(|| {
         prefix.push('%');
         Token::make_keyword("LIKE")
@@ -48,16 +60,23 @@ pub fn with_select_lists(tokens: &[TokenWithSpan]) -> Vec<TokenWithSpan> {
         FromAt(usize),
         Other,
     }
-    let (mut outer, mut seen, mut lacks_select) = (Vec::new(), Seen::Nothing, vec![false; tokens.len()]);
+    let (mut outer, mut seen, mut lacks_select) =
+        (Vec::new(), Seen::Nothing, vec![false; tokens.len()]);
     for (at, token) in tokens.iter().enumerate() {
         seen = match (&token.token, keyword(token), seen) {
             (Token::LParen, ..) => {
-                outer.push(if let Seen::Nothing = seen { Seen::Other } else { seen });
+                outer.push(if let Seen::Nothing = seen {
+                    Seen::Other
+                } else {
+                    seen
+                });
                 Seen::Nothing
             }
             (Token::RParen, ..) => outer.pop().unwrap_or(Seen::Other),
             (_, Keyword::UNION | Keyword::EXCEPT | Keyword::INTERSECT, _) => Seen::Nothing,
-            (_, Keyword::ALL | Keyword::DISTINCT | Keyword::BY | Keyword::NAME, Seen::Nothing) => Seen::Nothing,
+            (_, Keyword::ALL | Keyword::DISTINCT | Keyword::BY | Keyword::NAME, Seen::Nothing) => {
+                Seen::Nothing
+            }
             (_, Keyword::WITH, Seen::Nothing) => Seen::Ctes,
             (_, Keyword::FROM, Seen::Nothing | Seen::Ctes) => {
                 lacks_select[at] = true;
@@ -91,8 +110,8 @@ pub fn skeleton(tokens: &[TokenWithSpan]) -> Vec<TokenWithSpan> {
     // While something is left out, this is the depth of the brackets in which it began.
     let (mut depth, mut skipping_at) = (0usize, None);
     for (at, token) in tokens.iter().enumerate() {
-        let [previous, next] =
-            [at.wrapping_sub(1), at + 1].map(|at| tokens.get(at).map_or(Keyword::NoKeyword, keyword));
+        let [previous, next] = [at.wrapping_sub(1), at + 1]
+            .map(|at| tokens.get(at).map_or(Keyword::NoKeyword, keyword));
         let is_closing = matches!(token.token, Token::RParen | Token::RBracket | Token::RBrace);
         let starts_clause = match keyword(token) {
             Keyword::FROM => previous != Keyword::DISTINCT,
@@ -104,7 +123,10 @@ pub fn skeleton(tokens: &[TokenWithSpan]) -> Vec<TokenWithSpan> {
             skipping_at = None;
         }
         depth = depth.saturating_sub(is_closing.into());
-        depth += usize::from(matches!(token.token, Token::LParen | Token::LBracket | Token::LBrace));
+        depth += usize::from(matches!(
+            token.token,
+            Token::LParen | Token::LBracket | Token::LBrace
+        ));
         if skipping_at.is_some() {
             continue;
         }
@@ -114,9 +136,10 @@ pub fn skeleton(tokens: &[TokenWithSpan]) -> Vec<TokenWithSpan> {
             (Keyword::GROUP | Keyword::ORDER, Keyword::BY) | (Keyword::USING, Keyword::SAMPLE) => {}
             (Keyword::HAVING | Keyword::QUALIFY | Keyword::WINDOW, _) => {}
             (Keyword::LIMIT, _) => kept.extend([token.clone(), word("NULL")]),
-            _ if token.token == Token::LBracket => {
-                kept.extend([token.clone(), TokenWithSpan::wrap(Token::Placeholder("?".into()))])
-            }
+            _ if token.token == Token::LBracket => kept.extend([
+                token.clone(),
+                TokenWithSpan::wrap(Token::Placeholder("?".into())),
+            ]),
             _ => {
                 kept.push(token.clone());
                 continue;

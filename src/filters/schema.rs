@@ -55,29 +55,49 @@ impl Domain {
             (Self::Unordered, _) => return None,
             (_, Constant::Text(text)) => (text.clone(), true),
             (Self::Boolean, Constant::Boolean(value)) => (value.to_string(), true),
-            (Self::Boolean, Constant::Number(number)) => {
-                (["false", "true"].get(number.as_integer()? as usize)?.to_string(), true)
-            }
+            (Self::Boolean, Constant::Number(number)) => (
+                ["false", "true"]
+                    .get(number.as_integer()? as usize)?
+                    .to_string(),
+                true,
+            ),
             (Self::Exact { scale }, Constant::Number(number)) => {
                 let (digits, is_exact) = number.floor(scale)?;
                 (Number::Exact { digits, scale }.to_string(), is_exact)
             }
             (Self::Float, &Constant::Number(Number::Double(value))) => {
                 let nearest = value as f32;
-                let below = if f64::from(nearest) > value { nearest.next_down() } else { nearest };
-                (format!("{below:?}"), f64::from(below) == value || value.is_nan())
+                let below = if f64::from(nearest) > value {
+                    nearest.next_down()
+                } else {
+                    nearest
+                };
+                (
+                    format!("{below:?}"),
+                    f64::from(below) == value || value.is_nan(),
+                )
             }
             (Self::Float | Self::Double, Constant::Number(number)) => (number.to_string(), true),
-            (Self::Date, Constant::Moment(moment)) if moment.is_local() => {
-                (moment.clock.date().to_string(), moment.clock.time() == NaiveTime::MIN)
-            }
-            (Self::Timestamp { digits, is_zoned }, Constant::Moment(moment)) if is_zoned || moment.is_local() => {
+            (Self::Date, Constant::Moment(moment)) if moment.is_local() => (
+                moment.clock.date().to_string(),
+                moment.clock.time() == NaiveTime::MIN,
+            ),
+            (Self::Timestamp { digits, is_zoned }, Constant::Moment(moment))
+                if is_zoned || moment.is_local() =>
+            {
                 let clock = moment.clock.trunc_subsecs(digits);
-                (format!("{clock}{}", moment.zone.as_deref().unwrap_or_default()), clock == moment.clock)
+                (
+                    format!("{clock}{}", moment.zone.as_deref().unwrap_or_default()),
+                    clock == moment.clock,
+                )
             }
             _ => return None,
         };
-        Some(if is_exact { Fit::Exactly(text) } else { Fit::After(text) })
+        Some(if is_exact {
+            Fit::Exactly(text)
+        } else {
+            Fit::After(text)
+        })
     }
 }
 
@@ -93,7 +113,10 @@ impl<'a> Schema<'a> {
     pub fn new(fields: &'a [Field]) -> Self {
         let mut columns = FxHashMap::<String, Vec<usize>>::default();
         for (index, field) in fields.iter().enumerate() {
-            columns.entry(field.path[0].to_lowercase()).or_default().push(index);
+            columns
+                .entry(field.path[0].to_lowercase())
+                .or_default()
+                .push(index);
         }
         Self { fields, columns }
     }
@@ -105,14 +128,24 @@ impl<'a> Schema<'a> {
 
     /// The field at the end of a path. The exact spelling wins.
     pub fn find(&self, path: &[String]) -> Option<usize> {
-        let whole = self.along(path).filter(|&field| self.fields[field].path.len() == path.len());
+        let whole = self
+            .along(path)
+            .filter(|&field| self.fields[field].path.len() == path.len());
         whole.min_by_key(|&field| self.fields[field].path != path)
     }
 
     /// The fields that a path leads to, into or through.
     pub fn along(&self, path: &[String]) -> impl Iterator<Item = usize> {
-        let fields = path.first().and_then(|column| self.columns.get(&column.to_lowercase()));
-        let agrees = move |&field: &usize| self.fields[field].path.iter().zip(path).all(|(a, b)| is_same_name(a, b));
+        let fields = path
+            .first()
+            .and_then(|column| self.columns.get(&column.to_lowercase()));
+        let agrees = move |&field: &usize| {
+            self.fields[field]
+                .path
+                .iter()
+                .zip(path)
+                .all(|(a, b)| is_same_name(a, b))
+        };
         fields.into_iter().flatten().copied().filter(agrees)
     }
 }

@@ -1,18 +1,25 @@
 //! Small questions about syntax trees. None of them recurses, since a tree may be as deep as its text is long.
 
 use sqlparser::ast::{
-    BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, IdentWithAlias, InTarget,
-    ObjectName, Query, RenameSelectItem,
+    BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments,
+    IdentWithAlias, InTarget, ObjectName, Query, RenameSelectItem,
 };
 
 /// Whether two names are the same but for letter case.
 pub fn is_same_name(a: &str, b: &str) -> bool {
-    if a.is_ascii() { a.eq_ignore_ascii_case(b) } else { a.to_lowercase() == b.to_lowercase() }
+    if a.is_ascii() {
+        a.eq_ignore_ascii_case(b)
+    } else {
+        a.to_lowercase() == b.to_lowercase()
+    }
 }
 
 /// The last step of a name such as `main.trips`.
 pub fn last_step(name: &ObjectName) -> &str {
-    name.0.last().and_then(|step| step.as_ident()).map_or_default(|step| step.value.as_str())
+    name.0
+        .last()
+        .and_then(|step| step.as_ident())
+        .map_or_default(|step| step.value.as_str())
 }
 
 /// The steps of a name such as `t.day`.
@@ -46,7 +53,9 @@ pub fn chained<'a>(expr: &'a Expr, operator: &BinaryOperator) -> Vec<&'a Expr> {
     let (mut found, mut pending) = (Vec::new(), vec![expr]);
     while let Some(expr) = pending.pop() {
         match unbracketed(expr) {
-            Expr::BinaryOp { left, op, right } if op == operator => pending.extend([&**right, &**left]),
+            Expr::BinaryOp { left, op, right } if op == operator => {
+                pending.extend([&**right, &**left])
+            }
             expr => found.push(expr),
         }
     }
@@ -55,8 +64,14 @@ pub fn chained<'a>(expr: &'a Expr, operator: &BinaryOperator) -> Vec<&'a Expr> {
 
 /// An argument, unless it is a star.
 pub fn argument(argument: &FunctionArg) -> Option<&Expr> {
-    let (FunctionArg::Named { arg, .. } | FunctionArg::ExprNamed { arg, .. } | FunctionArg::Unnamed(arg)) = argument;
-    if let FunctionArgExpr::Expr(expr) = arg { Some(expr) } else { None }
+    let (FunctionArg::Named { arg, .. }
+    | FunctionArg::ExprNamed { arg, .. }
+    | FunctionArg::Unnamed(arg)) = argument;
+    if let FunctionArgExpr::Expr(expr) = arg {
+        Some(expr)
+    } else {
+        None
+    }
 }
 
 /// The name, in lower case, and the arguments of a plain call of a scalar function.
@@ -81,10 +96,24 @@ pub fn descendants(expr: &Expr) -> impl Iterator<Item = &Expr> {
             | Expr::AllOp { left, right, .. }
             | Expr::IsDistinctFrom(left, right)
             | Expr::IsNotDistinctFrom(left, right)
-            | Expr::Like { expr: left, pattern: right, .. }
-            | Expr::ILike { expr: left, pattern: right, .. } => pending.extend([&**right, &**left]),
-            Expr::Between { expr, low, high, .. } => pending.extend([&**high, &**low, &**expr]),
-            Expr::In { expr, target: InTarget::List(list), .. } => pending.extend(list.iter().chain([&**expr])),
+            | Expr::Like {
+                expr: left,
+                pattern: right,
+                ..
+            }
+            | Expr::ILike {
+                expr: left,
+                pattern: right,
+                ..
+            } => pending.extend([&**right, &**left]),
+            Expr::Between {
+                expr, low, high, ..
+            } => pending.extend([&**high, &**low, &**expr]),
+            Expr::In {
+                expr,
+                target: InTarget::List(list),
+                ..
+            } => pending.extend(list.iter().chain([&**expr])),
             Expr::Nested(expr)
             | Expr::In { expr, .. }
             | Expr::UnaryOp { expr, .. }
@@ -98,11 +127,20 @@ pub fn descendants(expr: &Expr) -> impl Iterator<Item = &Expr> {
             | Expr::IsNotTrue(expr)
             | Expr::IsFalse(expr)
             | Expr::IsNotFalse(expr) => pending.push(expr),
-            Expr::Function(Function { args: FunctionArguments::List(list), .. }) => {
-                pending.extend(list.args.iter().filter_map(argument))
-            }
-            Expr::Case { conditions, else_result, .. } => {
-                pending.extend(conditions.iter().flat_map(|when| [&when.condition, &when.result]));
+            Expr::Function(Function {
+                args: FunctionArguments::List(list),
+                ..
+            }) => pending.extend(list.args.iter().filter_map(argument)),
+            Expr::Case {
+                conditions,
+                else_result,
+                ..
+            } => {
+                pending.extend(
+                    conditions
+                        .iter()
+                        .flat_map(|when| [&when.condition, &when.result]),
+                );
                 pending.extend(else_result.as_deref());
             }
             _ => {}
@@ -116,8 +154,14 @@ pub fn subqueries(expr: &Expr) -> impl Iterator<Item = &Query> {
     descendants(expr).filter_map(|expr| match expr {
         Expr::Subquery(subquery)
         | Expr::Exists { subquery, .. }
-        | Expr::In { target: InTarget::Subquery(subquery), .. }
-        | Expr::Function(Function { args: FunctionArguments::Subquery(subquery), .. }) => Some(&**subquery),
+        | Expr::In {
+            target: InTarget::Subquery(subquery),
+            ..
+        }
+        | Expr::Function(Function {
+            args: FunctionArguments::Subquery(subquery),
+            ..
+        }) => Some(&**subquery),
         _ => None,
     })
 }

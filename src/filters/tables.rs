@@ -17,13 +17,22 @@ pub enum Names {
     Files(Vec<String>),
 }
 
-const EXTENSIONS: [&str; 9] = ["parquet", "pq", "csv", "tsv", "json", "jsonl", "ndjson", "gz", "zst"];
+const EXTENSIONS: [&str; 9] = [
+    "parquet", "pq", "csv", "tsv", "json", "jsonl", "ndjson", "gz", "zst",
+];
 
 /// `trips`, for each of `Trips`, `data/trips.parquet` and `trips/year=2024/*.parquet`.
 pub fn short_name(name: &str) -> String {
     let is_plain = |step: &&str| !step.is_empty() && !step.contains(['*', '?', '[', '=']);
-    let mut name = name.rsplit(['/', '\\']).find(is_plain).unwrap_or(name).to_lowercase();
-    while let Some((stem, _)) = name.rsplit_once('.').filter(|(_, extension)| EXTENSIONS.contains(extension)) {
+    let mut name = name
+        .rsplit(['/', '\\'])
+        .find(is_plain)
+        .unwrap_or(name)
+        .to_lowercase();
+    while let Some((stem, _)) = name
+        .rsplit_once('.')
+        .filter(|(_, extension)| EXTENSIONS.contains(extension))
+    {
         name.truncate(stem.len());
     }
     name
@@ -36,18 +45,28 @@ impl Names {
             Self::Files(paths) => paths,
             Self::Tables(names) => {
                 // A dot may part a schema from the table, or be a letter of its name.
-                let spellings = names.iter().flat_map(|name| [name, name.rsplit('.').next().unwrap_or(name)]);
+                let spellings = names
+                    .iter()
+                    .flat_map(|name| [name, name.rsplit('.').next().unwrap_or(name)]);
                 let unquoted = |name: &str| name.trim_matches('"').replace("\"\"", "\"");
-                return spellings.flat_map(|name| [short_name(name), short_name(&unquoted(name))]).collect();
+                return spellings
+                    .flat_map(|name| [short_name(name), short_name(&unquoted(name))])
+                    .collect();
             }
         };
         let mut tables = BTreeMap::<&str, Evidence>::new();
         for (order, scan) in scans.enumerate() {
             let Some(table) = &scan.table else { continue };
-            let evidence = tables.entry(table).or_insert_with(|| Evidence { order, ..Evidence::default() });
+            let evidence = tables.entry(table).or_insert_with(|| Evidence {
+                order,
+                ..Evidence::default()
+            });
             evidence.has_foreign_column |= scan.has_foreign_column.get();
-            evidence.terms +=
-                scan.conditions.iter().map(|condition| count_terms(condition, &mut evidence.fields)).sum::<usize>();
+            evidence.terms += scan
+                .conditions
+                .iter()
+                .map(|condition| count_terms(condition, &mut evidence.fields))
+                .sum::<usize>();
         }
         let named: BTreeSet<String> = paths.iter().map(|path| short_name(path)).collect();
         tables.retain(|_, evidence| evidence.terms > 0);
@@ -55,9 +74,17 @@ impl Names {
             return named;
         }
         let best = tables.into_iter().max_by_key(|(_, evidence)| {
-            (!evidence.has_foreign_column, evidence.fields.len(), evidence.terms, std::cmp::Reverse(evidence.order))
+            (
+                !evidence.has_foreign_column,
+                evidence.fields.len(),
+                evidence.terms,
+                std::cmp::Reverse(evidence.order),
+            )
         });
-        named.into_iter().chain(best.map(|(table, _)| table.into())).collect()
+        named
+            .into_iter()
+            .chain(best.map(|(table, _)| table.into()))
+            .collect()
     }
 }
 
@@ -73,7 +100,9 @@ struct Evidence {
 
 fn count_terms(condition: &Condition, fields: &mut BTreeSet<usize>) -> usize {
     match condition {
-        Condition::All(parts) | Condition::Any(parts) => parts.iter().map(|part| count_terms(part, fields)).sum(),
+        Condition::All(parts) | Condition::Any(parts) => {
+            parts.iter().map(|part| count_terms(part, fields)).sum()
+        }
         Condition::Range(axis, _)
         | Condition::Null(axis)
         | Condition::Nothing(axis)

@@ -20,7 +20,9 @@ pub type Casts<'a> = BTreeMap<Axis, FxHashMap<&'a str, Option<[Ordinal; 2]>>>;
 /// Lists the constants of a condition, as yet without their values.
 pub fn collect_constants<'a>(condition: &'a Condition, casts: &mut Casts<'a>) {
     match condition {
-        Condition::All(parts) | Condition::Any(parts) => parts.iter().for_each(|part| collect_constants(part, casts)),
+        Condition::All(parts) | Condition::Any(parts) => {
+            parts.iter().for_each(|part| collect_constants(part, casts))
+        }
         Condition::Range(axis, ends) => {
             for end in ends {
                 if let Included(text) | Excluded(text) = end {
@@ -76,12 +78,19 @@ pub struct Passing<'a> {
 const EVERY_VALUE: [Edge; 2] = [Edge::Start, Edge::End];
 
 /// What passes all of the conditions, on each axis that they restrict. `None` if one is plainly false.
-pub fn conjunction<'a>(conditions: &'a [Condition], casts: &'a Casts) -> Option<BTreeMap<Axis, Passing<'a>>> {
-    let parts = conditions.iter().map(|condition| normalise(condition, casts)).collect::<Option<Vec<_>>>()?;
+pub fn conjunction<'a>(
+    conditions: &'a [Condition],
+    casts: &'a Casts,
+) -> Option<BTreeMap<Axis, Passing<'a>>> {
+    let parts = conditions
+        .iter()
+        .map(|condition| normalise(condition, casts))
+        .collect::<Option<Vec<_>>>()?;
     let passing = |(axis, mut parts): (Axis, Vec<Passing<'a>>)| {
         // A shape can meet two boxes that lie apart, so their intersection would say too much. The first box stands.
-        let is_box =
-            |part: &Passing| axis.part != Part::Value && !part.ranges.is_empty() && part.ranges != [EVERY_VALUE];
+        let is_box = |part: &Passing| {
+            axis.part != Part::Value && !part.ranges.is_empty() && part.ranges != [EVERY_VALUE]
+        };
         let mut boxes = 0;
         parts.retain(|part| {
             boxes += usize::from(is_box(part));
@@ -92,20 +101,33 @@ pub fn conjunction<'a>(conditions: &'a [Condition], casts: &'a Casts) -> Option<
     Some(by_axis(parts).into_iter().map(passing).collect())
 }
 
-fn normalise<'a>(condition: &'a Condition, casts: &'a Casts) -> Option<BTreeMap<Axis, Passing<'a>>> {
+fn normalise<'a>(
+    condition: &'a Condition,
+    casts: &'a Casts,
+) -> Option<BTreeMap<Axis, Passing<'a>>> {
     let (axis, ranges, admits_null, placeholder) = match condition {
         Condition::All(parts) => return conjunction(parts, casts),
         Condition::Any(parts) => {
-            let mut branches: Vec<_> = parts.iter().filter_map(|part| normalise(part, casts)).collect();
-            let is_possible = |branch: &BTreeMap<Axis, Passing>| !branch.values().any(Passing::is_empty);
+            let mut branches: Vec<_> = parts
+                .iter()
+                .filter_map(|part| normalise(part, casts))
+                .collect();
+            let is_possible =
+                |branch: &BTreeMap<Axis, Passing>| !branch.values().any(Passing::is_empty);
             if !branches.iter().any(is_possible) {
                 return branches.pop();
             }
             branches.retain(is_possible);
             let count = branches.len();
-            let in_all = by_axis(branches).into_iter().filter(|(_, parts)| parts.len() == count);
+            let in_all = by_axis(branches)
+                .into_iter()
+                .filter(|(_, parts)| parts.len() == count);
             let unions = in_all.map(|(axis, parts)| (axis, Passing::union(parts)));
-            return Some(unions.filter(|(_, passing)| !passing.is_everything()).collect());
+            return Some(
+                unions
+                    .filter(|(_, passing)| !passing.is_everything())
+                    .collect(),
+            );
         }
         Condition::Range(axis, ends) => {
             let edge = |side: usize| match &ends[side] {
@@ -116,14 +138,34 @@ fn normalise<'a>(condition: &'a Condition, casts: &'a Casts) -> Option<BTreeMap<
                 }
             };
             // A constant that does not cast says nothing.
-            let (Some(low), Some(high)) = (edge(0), edge(1)) else { return Some(BTreeMap::new()) };
-            (axis, if low < high { vec![[low, high]] } else { Vec::new() }, false, None)
+            let (Some(low), Some(high)) = (edge(0), edge(1)) else {
+                return Some(BTreeMap::new());
+            };
+            (
+                axis,
+                if low < high {
+                    vec![[low, high]]
+                } else {
+                    Vec::new()
+                },
+                false,
+                None,
+            )
         }
         Condition::Null(axis) => (axis, Vec::new(), true, None),
         Condition::Nothing(axis) => (axis, Vec::new(), false, None),
-        Condition::Placeholder(axis, placeholder) => (axis, vec![EVERY_VALUE], false, Some(*placeholder)),
+        Condition::Placeholder(axis, placeholder) => {
+            (axis, vec![EVERY_VALUE], false, Some(*placeholder))
+        }
     };
-    Some(BTreeMap::from([(*axis, Passing { ranges, admits_null, placeholder })]))
+    Some(BTreeMap::from([(
+        *axis,
+        Passing {
+            ranges,
+            admits_null,
+            placeholder,
+        },
+    )]))
 }
 
 fn by_axis(parts: Vec<BTreeMap<Axis, Passing>>) -> BTreeMap<Axis, Vec<Passing>> {
@@ -138,7 +180,9 @@ fn by_axis(parts: Vec<BTreeMap<Axis, Passing>>) -> BTreeMap<Axis, Vec<Passing>> 
 fn covered<'a>(parts: &[Passing<'a>], needed: usize) -> Vec<[Edge<'a>; 2]> {
     // Sweep over all edges. Where one range ends and another starts, the start comes first, so that they join.
     let ranges = parts.iter().flat_map(|part| &part.ranges);
-    let mut events: Vec<(Edge, bool)> = ranges.flat_map(|&[low, high]| [(low, false), (high, true)]).collect();
+    let mut events: Vec<(Edge, bool)> = ranges
+        .flat_map(|&[low, high]| [(low, false), (high, true)])
+        .collect();
     events.sort_unstable();
     let (mut found, mut open, mut start) = (Vec::new(), 0, Edge::Start);
     for (edge, is_end) in events {
@@ -166,11 +210,16 @@ impl Passing<'_> {
         if parts.len() == 1 {
             return parts.remove(0);
         }
-        let placeholder = parts.iter().filter_map(|part| part.placeholder).reduce(|a, b| match (a, b) {
-            (values @ Placeholder::Values(_), _) | (_, values @ Placeholder::Values(_)) => values,
-            _ if a == b => a,
-            _ => Placeholder::Between,
-        });
+        let placeholder = parts
+            .iter()
+            .filter_map(|part| part.placeholder)
+            .reduce(|a, b| match (a, b) {
+                (values @ Placeholder::Values(_), _) | (_, values @ Placeholder::Values(_)) => {
+                    values
+                }
+                _ if a == b => a,
+                _ => Placeholder::Between,
+            });
         Self {
             ranges: covered(&parts, parts.len()),
             admits_null: parts.iter().all(|part| part.admits_null),
@@ -182,15 +231,26 @@ impl Passing<'_> {
         // Beside a placeholder, a single known value is just one more. Beside anything wider, the placeholder is lost.
         let values = |part: &Self| match part.placeholder {
             Some(Placeholder::Values(count)) => Some(count),
-            None => part.points().filter(|_| !part.admits_null).map(|points| points.len()),
+            None => part
+                .points()
+                .filter(|_| !part.admits_null)
+                .map(|points| points.len()),
             Some(_) => None,
         };
         let placeholder = match &parts[..] {
             [only] => only.placeholder,
             _ if parts.iter().all(|part| part.placeholder.is_none()) => None,
-            _ => parts.iter().map(values).sum::<Option<usize>>().map(Placeholder::Values),
+            _ => parts
+                .iter()
+                .map(values)
+                .sum::<Option<usize>>()
+                .map(Placeholder::Values),
         };
-        Self { ranges: covered(&parts, 1), admits_null: parts.iter().any(|part| part.admits_null), placeholder }
+        Self {
+            ranges: covered(&parts, 1),
+            admits_null: parts.iter().any(|part| part.admits_null),
+            placeholder,
+        }
     }
 
     /// The values that pass, if each range holds only one.
@@ -207,8 +267,15 @@ impl Passing<'_> {
                 Edge::Start | Edge::End => Unbounded,
             }
         };
-        let ranges = self.ranges.iter().map(|&[low, high]| Range { low: bound(low, false), high: bound(high, true) });
-        self.has_term().then(|| Term { axis, ranges: ranges.collect(), admits_null: self.admits_null })
+        let ranges = self.ranges.iter().map(|&[low, high]| Range {
+            low: bound(low, false),
+            high: bound(high, true),
+        });
+        self.has_term().then(|| Term {
+            axis,
+            ranges: ranges.collect(),
+            admits_null: self.admits_null,
+        })
     }
 
     fn has_term(&self) -> bool {
@@ -221,27 +288,44 @@ impl Passing<'_> {
         let literal = |Value(ordinal, text): Value| match (field.domain, ordinal) {
             (Domain::Geometry, Ordinal::Float(coordinate)) => coordinate.get().to_string(),
             (Domain::Boolean, _) if matches!(text, "true" | "false") => text.into(),
-            (Domain::Exact { .. } | Domain::Float | Domain::Double, _) if text.parse().is_ok_and(f64::is_finite) => {
+            (Domain::Exact { .. } | Domain::Float | Domain::Double, _)
+                if text.parse().is_ok_and(f64::is_finite) =>
+            {
                 text.into()
             }
             _ => format!("'{}'", text.replace('\'', "''")),
         };
         let range = |ends: &[Edge; 2]| {
             let compared = |edge, [before, after]: [&str; 2]| match edge {
-                Edge::At(value, is_after) => {
-                    Some(format!("{name} {} {}", if is_after { after } else { before }, literal(value)))
-                }
+                Edge::At(value, is_after) => Some(format!(
+                    "{name} {} {}",
+                    if is_after { after } else { before },
+                    literal(value)
+                )),
                 Edge::Start | Edge::End => None,
             };
-            match (point(ends), compared(ends[0], [">=", ">"]), compared(ends[1], ["<", "<="])) {
+            match (
+                point(ends),
+                compared(ends[0], [">=", ">"]),
+                compared(ends[1], ["<", "<="]),
+            ) {
                 (Some(value), ..) => format!("{name} = {}", literal(value)),
                 (_, Some(low), Some(high)) => format!("{low} AND {high}"),
-                (_, low, high) => low.or(high).unwrap_or_else(|| format!("{name} IS NOT NULL")),
+                (_, low, high) => low
+                    .or(high)
+                    .unwrap_or_else(|| format!("{name} IS NOT NULL")),
             }
         };
         let mut branches: Vec<String> = match self.points().filter(|points| points.len() > 1) {
             Some(points) => {
-                vec![format!("{name} IN ({})", points.into_iter().map(literal).collect::<Vec<_>>().join(", "))]
+                vec![format!(
+                    "{name} IN ({})",
+                    points
+                        .into_iter()
+                        .map(literal)
+                        .collect::<Vec<_>>()
+                        .join(", ")
+                )]
             }
             None => self.ranges.iter().map(range).collect(),
         };
@@ -258,7 +342,11 @@ impl Passing<'_> {
             Placeholder::AtMost => format!("{name} <= ?"),
             Placeholder::Between => format!("{name} BETWEEN ? AND ?"),
         });
-        known.into_iter().chain(unknown).collect::<Vec<_>>().join(" AND ")
+        known
+            .into_iter()
+            .chain(unknown)
+            .collect::<Vec<_>>()
+            .join(" AND ")
     }
 }
 
@@ -272,8 +360,14 @@ fn point<'a>(range: &[Edge<'a>; 2]) -> Option<Value<'a>> {
 fn axis_name(field: &Field, part: Part) -> String {
     let quoted = |step: &String| {
         let is_plain = step.starts_with(|first: char| first.is_alphabetic() || first == '_')
-            && step.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
-        if is_plain { step.clone() } else { format!("\"{}\"", step.replace('"', "\"\"")) }
+            && step
+                .chars()
+                .all(|letter| letter.is_alphanumeric() || letter == '_');
+        if is_plain {
+            step.clone()
+        } else {
+            format!("\"{}\"", step.replace('"', "\"\""))
+        }
     };
     let path = field.path.iter().map(quoted).collect::<Vec<_>>().join(".");
     match part {

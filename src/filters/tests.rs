@@ -12,25 +12,47 @@ fn read_texts(texts: &[&str], names: Names) -> Result<Log, FilterError> {
         ("y", integer),
         ("comment", Domain::Text),
         ("day", Domain::Date),
-        ("at", Domain::Timestamp { digits: 6, is_zoned: false }),
+        (
+            "at",
+            Domain::Timestamp {
+                digits: 6,
+                is_zoned: false,
+            },
+        ),
         ("price", Domain::Exact { scale: 2 }),
         ("box.xmin", Domain::Double),
         ("geom", Domain::Geometry),
     ];
-    let fields = columns.map(|(path, domain)| Field { path: path.split('.').map(Into::into).collect(), domain });
-    let source =
-        Source { threads: 1, names: &names, fields: &fields, now: Moment::parse("2024-03-15 10:30:00").unwrap().clock };
+    let fields = columns.map(|(path, domain)| Field {
+        path: path.split('.').map(Into::into).collect(),
+        domain,
+    });
+    let source = Source {
+        threads: 1,
+        names: &names,
+        fields: &fields,
+        now: Moment::parse("2024-03-15 10:30:00").unwrap().clock,
+    };
     read(texts, &source, |axis, texts| {
         let cast = |text: &&str| match fields[axis.field].domain {
-            Domain::Exact { .. } | Domain::Double => Some(Ordinal::Float(Float::new(Number::parse(text)?.as_double()))),
+            Domain::Exact { .. } | Domain::Double => {
+                Some(Ordinal::Float(Float::new(Number::parse(text)?.as_double())))
+            }
             _ => Some(Ordinal::Text(text.as_bytes().into())),
         };
-        Ok(texts.iter().map(cast).map(|value| value.map(|value| [value.clone(), value])).collect())
+        Ok(texts
+            .iter()
+            .map(cast)
+            .map(|value| value.map(|value| [value.clone(), value]))
+            .collect())
     })
 }
 
 fn terms(text: &str) -> Result<String, FilterError> {
-    Ok(read_texts(&[text], Names::Tables(vec!["main.t".into()]))?.readings.remove(0).terms)
+    Ok(read_texts(&[text], Names::Tables(vec!["main.t".into()]))?
+        .readings
+        .remove(0)
+        .terms)
 }
 
 /// Each line has a text, and after `=>` its terms.
@@ -71,7 +93,10 @@ const CASES: &str = "
 ";
 
 fn cases() -> impl Iterator<Item = (&'static str, &'static str)> {
-    CASES.lines().filter_map(|line| line.rsplit_once("=>")).map(|(text, terms)| (text.trim(), terms.trim()))
+    CASES
+        .lines()
+        .filter_map(|line| line.rsplit_once("=>"))
+        .map(|(text, terms)| (text.trim(), terms.trim()))
 }
 
 #[test]
@@ -85,11 +110,16 @@ fn texts_give_their_terms() {
 
 #[test]
 fn files_stand_for_the_table_that_fits_best() {
-    let texts =
-        ["FROM users WHERE x = 1 AND y = 1 AND name = 'a'", "FROM sales s, shops WHERE s.x = 2 AND shops.z = 3"];
+    let texts = [
+        "FROM users WHERE x = 1 AND y = 1 AND name = 'a'",
+        "FROM sales s, shops WHERE s.x = 2 AND shops.z = 3",
+    ];
     let terms = |path: &str| -> Vec<String> {
         let log = read_texts(&texts, Names::Files(vec![path.into()])).unwrap();
-        log.readings.into_iter().map(|reading| reading.terms).collect()
+        log.readings
+            .into_iter()
+            .map(|reading| reading.terms)
+            .collect()
     };
     assert_eq!(terms("out.parquet"), ["", "x = 2"]);
     assert_eq!(terms("users/year=2024/*.parquet"), ["x = 1 AND y = 1", ""]);
@@ -134,40 +164,67 @@ fn long_chains_and_deep_nesting_end_well() {
     // Less stack than any of DuckDB's threads has.
     let small_stack = std::thread::Builder::new().stack_size(256 << 10);
     let run = move || {
-        for (start, piece) in ["", "x", "FROM ", "x::"].into_iter().flat_map(|start| pieces.map(|piece| (start, piece)))
+        for (start, piece) in ["", "x", "FROM ", "x::"]
+            .into_iter()
+            .flat_map(|start| pieces.map(|piece| (start, piece)))
         {
             for count in [30, 400, 5000] {
                 let closing = ")".repeat(count * piece.matches('(').count());
                 drop(terms(&format!("{start}{}1{closing}", piece.repeat(count))));
             }
         }
-        assert_eq!(terms(&format!("x = 1{}", " OR x = 2".repeat(50_000))).unwrap(), "x IN (1, 2)");
-        assert_eq!(terms(&format!("y = 1 AND x = 1{}", "+1".repeat(300_000))).unwrap(), "y = 1");
-        let doubling: String = (0..60).map(|at| format!(", c{} AS (SELECT *, * FROM c{at}, c{at})", at + 1)).collect();
-        assert!(terms(&format!("WITH c0 AS (FROM t){doubling} FROM c60 WHERE x = 1")).unwrap().len() < 10_000);
+        assert_eq!(
+            terms(&format!("x = 1{}", " OR x = 2".repeat(50_000))).unwrap(),
+            "x IN (1, 2)"
+        );
+        assert_eq!(
+            terms(&format!("y = 1 AND x = 1{}", "+1".repeat(300_000))).unwrap(),
+            "y = 1"
+        );
+        let doubling: String = (0..60)
+            .map(|at| format!(", c{} AS (SELECT *, * FROM c{at}, c{at})", at + 1))
+            .collect();
+        assert!(
+            terms(&format!(
+                "WITH c0 AS (FROM t){doubling} FROM c60 WHERE x = 1"
+            ))
+            .unwrap()
+            .len()
+                < 10_000
+        );
     };
     small_stack.spawn(run).unwrap().join().unwrap();
 }
 
 #[test]
 fn fuzz_filters() {
-    let (texts, mut tally): (Vec<&str>, _) = (cases().map(|(text, _)| text).collect(), Tally::default());
-    let extremes =
-        ["99999999999999999999999999999999999999", "1e308", "0.00000000000000000000000000000000000001", "2147483647"];
+    let (texts, mut tally): (Vec<&str>, _) =
+        (cases().map(|(text, _)| text).collect(), Tally::default());
+    let extremes = [
+        "99999999999999999999999999999999999999",
+        "1e308",
+        "0.00000000000000000000000000000000000001",
+        "2147483647",
+    ];
     for mut rng in generators(3000) {
         let [original, donor] = [(); 2].map(|()| texts[rng.usize(..texts.len())]);
         // Changing whole words gets past the parser more often than changing bytes.
         let text = if rng.bool() {
-            String::from_utf8_lossy(&mutated(&mut rng, original.as_bytes(), donor.as_bytes())).into_owned()
+            String::from_utf8_lossy(&mutated(&mut rng, original.as_bytes(), donor.as_bytes()))
+                .into_owned()
         } else {
-            let (mut words, others): (Vec<&str>, Vec<&str>) =
-                (original.split(' ').collect(), donor.split(' ').chain(extremes).collect());
+            let (mut words, others): (Vec<&str>, Vec<&str>) = (
+                original.split(' ').collect(),
+                donor.split(' ').chain(extremes).collect(),
+            );
             let at = rng.usize(..words.len());
             words[at] = others[rng.usize(..others.len())];
             words.join(" ")
         };
         // What is shown of a single scan reads as itself again.
-        let shown = tally.count(terms(&text)).filter(|shown| !shown.contains(['?', ';']) && !shown.contains("false"));
+        let shown = tally
+            .count(terms(&text))
+            .filter(|shown| !shown.contains(['?', ';']) && !shown.contains("false"));
         if let Some(shown) = shown.filter(|shown| !shown.contains("geom") && !shown.contains("'")) {
             assert_eq!(terms(&shown).unwrap(), shown, "{text}");
         }

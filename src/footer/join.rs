@@ -32,7 +32,15 @@ impl<W: Write> Joiner<W> {
         output.write_all(MAGIC)?;
         let [bloom_filters, column_indexes, offset_indexes] = Default::default();
         let written = MAGIC.len() as u64;
-        Ok(Self { output, written, first: None, groups: Vec::new(), bloom_filters, column_indexes, offset_indexes })
+        Ok(Self {
+            output,
+            written,
+            first: None,
+            groups: Vec::new(),
+            bloom_filters,
+            column_indexes,
+            offset_indexes,
+        })
     }
 
     /// Adds the row groups of a piece, less its last column.
@@ -40,8 +48,17 @@ impl<W: Write> Joiner<W> {
         let mut footer = Footer::read(piece)?;
         footer.metadata.pop(id::SCHEMA);
         footer.metadata.pop(id::COLUMN_ORDERS);
-        footer.metadata.children_mut(id::SCHEMA).next().ok_or(Damaged)?.add(id::CHILD_COUNT, -1);
-        if self.first.as_ref().is_some_and(|first| first.schema() != footer.schema()) {
+        footer
+            .metadata
+            .children_mut(id::SCHEMA)
+            .next()
+            .ok_or(Damaged)?
+            .add(id::CHILD_COUNT, -1);
+        if self
+            .first
+            .as_ref()
+            .is_some_and(|first| first.schema() != footer.schema())
+        {
             return Err(io::Error::other("its row groups have different schemas"));
         }
         for group in footer.metadata.children_mut(id::ROW_GROUPS) {
@@ -53,12 +70,22 @@ impl<W: Write> Joiner<W> {
 
     fn add_group(&mut self, mut group: Struct, piece: &mut (impl Read + Seek)) -> io::Result<()> {
         let key = group.pop(id::CHUNKS).ok_or(Damaged)?;
-        let key_bytes = |id| key.child(id::CHUNK_METADATA).and_then(|metadata| metadata.integer(id)).ok_or(Damaged);
-        group.add(id::GROUP_UNCOMPRESSED_BYTES, key_bytes(id::CHUNK_UNCOMPRESSED_BYTES)?.wrapping_neg());
+        let key_bytes = |id| {
+            key.child(id::CHUNK_METADATA)
+                .and_then(|metadata| metadata.integer(id))
+                .ok_or(Damaged)
+        };
+        group.add(
+            id::GROUP_UNCOMPRESSED_BYTES,
+            key_bytes(id::CHUNK_UNCOMPRESSED_BYTES)?.wrapping_neg(),
+        );
         group.add(id::GROUP_BYTES, key_bytes(id::CHUNK_BYTES)?.wrapping_neg());
         group.set(id::GROUP_OFFSET, Value::Integer(I64, self.written as i64));
         if group.get(id::GROUP_ORDINAL).is_some() {
-            group.set(id::GROUP_ORDINAL, Value::Integer(I16, self.groups.len().min(i16::MAX as usize) as i64));
+            group.set(
+                id::GROUP_ORDINAL,
+                Value::Integer(I16, self.groups.len().min(i16::MAX as usize) as i64),
+            );
         }
 
         // The chunks lie one after the other, and the key's comes last.
@@ -75,15 +102,29 @@ impl<W: Write> Joiner<W> {
             let metadata = chunk.child_mut(id::CHUNK_METADATA).ok_or(Damaged)?;
             metadata.add(id::DATA_PAGE, shift);
             metadata.add(id::DICTIONARY_PAGE, shift);
-            gather(piece, metadata, id::BLOOM_FILTER, &mut self.bloom_filters, Ok)?;
+            gather(
+                piece,
+                metadata,
+                id::BLOOM_FILTER,
+                &mut self.bloom_filters,
+                Ok,
+            )?;
             gather(piece, chunk, id::COLUMN_INDEX, &mut self.column_indexes, Ok)?;
-            gather(piece, chunk, id::OFFSET_INDEX, &mut self.offset_indexes, |mut bytes| {
-                let mut index = Struct::read(&bytes)?;
-                index.children_mut(id::PAGE_LOCATIONS).for_each(|page| page.add(id::PAGE_OFFSET, shift));
-                bytes.clear();
-                index.write(&mut bytes);
-                Ok(bytes)
-            })?;
+            gather(
+                piece,
+                chunk,
+                id::OFFSET_INDEX,
+                &mut self.offset_indexes,
+                |mut bytes| {
+                    let mut index = Struct::read(&bytes)?;
+                    index
+                        .children_mut(id::PAGE_LOCATIONS)
+                        .for_each(|page| page.add(id::PAGE_OFFSET, shift));
+                    bytes.clear();
+                    index.write(&mut bytes);
+                    Ok(bytes)
+                },
+            )?;
         }
         self.groups.push(group);
         Ok(())
@@ -93,19 +134,38 @@ impl<W: Write> Joiner<W> {
     pub fn finish(mut self) -> io::Result<(W, Footer)> {
         let mut footer = self.first.ok_or(Damaged)?;
         let mut starts = Vec::new();
-        for section in [&self.bloom_filters, &self.column_indexes, &self.offset_indexes] {
+        for section in [
+            &self.bloom_filters,
+            &self.column_indexes,
+            &self.offset_indexes,
+        ] {
             starts.push(self.written as i64);
             self.output.write_all(section)?;
             self.written += section.len() as u64;
         }
-        for chunk in self.groups.iter_mut().flat_map(|group| group.children_mut(id::CHUNKS)) {
-            chunk.child_mut(id::CHUNK_METADATA).ok_or(Damaged)?.add(id::BLOOM_FILTER, starts[0]);
+        for chunk in self
+            .groups
+            .iter_mut()
+            .flat_map(|group| group.children_mut(id::CHUNKS))
+        {
+            chunk
+                .child_mut(id::CHUNK_METADATA)
+                .ok_or(Damaged)?
+                .add(id::BLOOM_FILTER, starts[0]);
             chunk.add(id::COLUMN_INDEX, starts[1]);
             chunk.add(id::OFFSET_INDEX, starts[2]);
         }
-        let rows = self.groups.iter().filter_map(|group| group.integer(id::GROUP_ROWS)).fold(0, i64::wrapping_add);
-        footer.metadata.set(id::FILE_ROWS, Value::Integer(I64, rows));
-        footer.metadata.set(id::ROW_GROUPS, Value::structs(self.groups));
+        let rows = self
+            .groups
+            .iter()
+            .filter_map(|group| group.integer(id::GROUP_ROWS))
+            .fold(0, i64::wrapping_add);
+        footer
+            .metadata
+            .set(id::FILE_ROWS, Value::Integer(I64, rows));
+        footer
+            .metadata
+            .set(id::ROW_GROUPS, Value::structs(self.groups));
         footer.offset = self.written;
         Ok((self.output, footer))
     }
@@ -114,7 +174,9 @@ impl<W: Write> Joiner<W> {
 /// A chunk starts with its dictionary, if it has one.
 fn chunk_start(chunk: &Struct) -> Result<u64, Damaged> {
     let metadata = chunk.child(id::CHUNK_METADATA).ok_or(Damaged)?;
-    let start = metadata.integer(id::DICTIONARY_PAGE).or(metadata.integer(id::DATA_PAGE));
+    let start = metadata
+        .integer(id::DICTIONARY_PAGE)
+        .or(metadata.integer(id::DATA_PAGE));
     start.and_then(|start| start.try_into().ok()).ok_or(Damaged)
 }
 
@@ -126,7 +188,10 @@ fn gather(
     section: &mut Vec<u8>,
     change: impl FnOnce(Vec<u8>) -> Result<Vec<u8>, Damaged>,
 ) -> io::Result<()> {
-    let (Some(offset), Some(length)) = (owner.integer(offset_id), owner.integer(offset_id + 1)) else { return Ok(()) };
+    let (Some(offset), Some(length)) = (owner.integer(offset_id), owner.integer(offset_id + 1))
+    else {
+        return Ok(());
+    };
     let mut bytes = Vec::new();
     piece.seek(SeekFrom::Start(offset as u64))?;
     if piece.take(length as u64).read_to_end(&mut bytes)? as i64 != length {

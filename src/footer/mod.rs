@@ -97,7 +97,11 @@ impl Footer {
         file.seek(SeekFrom::Start(size.checked_sub(8).ok_or(Damaged)?))?;
         file.read_exact(tail.as_flattened_mut())?;
         let length = u64::from(u32::from_le_bytes(tail[0]));
-        if tail[1] == *MAGIC && length + 12 <= size { Ok(length) } else { Err(Damaged.into()) }
+        if tail[1] == *MAGIC && length + 12 <= size {
+            Ok(length)
+        } else {
+            Err(Damaged.into())
+        }
     }
 
     /// Reads the footer at the end of a file.
@@ -105,14 +109,21 @@ impl Footer {
         let mut bytes = vec![0; Self::length(file)? as usize];
         let offset = file.seek(SeekFrom::End(-8 - bytes.len() as i64))?;
         file.read_exact(&mut bytes)?;
-        Ok(Self { metadata: Struct::read(&bytes)?, offset })
+        Ok(Self {
+            metadata: Struct::read(&bytes)?,
+            offset,
+        })
     }
 
     /// Writes the footer and the eight bytes that end a file.
     pub fn write(&self, file: &mut impl Write) -> io::Result<()> {
         let mut bytes = Vec::new();
         self.metadata.write(&mut bytes);
-        bytes.extend(u32::try_from(bytes.len()).map_err(io::Error::other)?.to_le_bytes());
+        bytes.extend(
+            u32::try_from(bytes.len())
+                .map_err(io::Error::other)?
+                .to_le_bytes(),
+        );
         bytes.extend(MAGIC);
         file.write_all(&bytes)
     }
@@ -125,7 +136,10 @@ impl Footer {
     /// The key-value metadata.
     pub fn keys(&self) -> Keys {
         let bytes = |entry: &Struct, id| entry.binary(id).unwrap_or_default().to_vec();
-        self.metadata.children(id::KEYS).map(|entry| (bytes(entry, id::KEY), bytes(entry, id::VALUE))).collect()
+        self.metadata
+            .children(id::KEYS)
+            .map(|entry| (bytes(entry, id::KEY), bytes(entry, id::VALUE)))
+            .collect()
     }
 
     /// Replaces the key-value metadata.
@@ -136,39 +150,54 @@ impl Footer {
             entry.set(id::VALUE, Value::Binary(value));
             entry
         };
-        self.metadata.set(id::KEYS, Value::structs(keys.into_iter().map(entry)));
+        self.metadata
+            .set(id::KEYS, Value::structs(keys.into_iter().map(entry)));
     }
 
     /// Bytes that are equal for two files if their columns and types are.
     pub fn schema(&self) -> Vec<u8> {
         let mut bytes = Vec::new();
-        self.metadata.children(id::SCHEMA).skip(1).for_each(|element| element.write(&mut bytes));
+        self.metadata
+            .children(id::SCHEMA)
+            .skip(1)
+            .for_each(|element| element.write(&mut bytes));
         bytes
     }
 
     /// A column whose decimals DuckDB would round as it reads them.
     pub fn too_wide_decimal(&self) -> Option<String> {
-        self.names_where(|element| element.integer(id::PRECISION) > Some(MAX_DECIMAL_DIGITS)).next()
+        self.names_where(|element| element.integer(id::PRECISION) > Some(MAX_DECIMAL_DIGITS))
+            .next()
     }
 
     /// Whether some timestamps are stored in the old form, with nanoseconds that DuckDB drops unless told otherwise.
     pub fn has_int96(&self) -> bool {
-        self.names_where(|element| element.integer(id::PHYSICAL_TYPE) == Some(INT96)).next().is_some()
+        self.names_where(|element| element.integer(id::PHYSICAL_TYPE) == Some(INT96))
+            .next()
+            .is_some()
     }
 
     /// Whether a column, or a field at any depth, has this name.
     pub fn has_field(&self, name: &str) -> bool {
-        self.names_where(|_| true).skip(1).any(|field| field.eq_ignore_ascii_case(name))
+        self.names_where(|_| true)
+            .skip(1)
+            .any(|field| field.eq_ignore_ascii_case(name))
     }
 
     /// A column or field that has an id.
     pub fn field_with_id(&self) -> Option<String> {
         let has_id = |element: &Struct| element.integer(id::FIELD_ID) >= Some(0);
-        self.names_where(|element| has_id(element) && element.integer(id::PHYSICAL_TYPE).is_some()).next()
+        self.names_where(|element| has_id(element) && element.integer(id::PHYSICAL_TYPE).is_some())
+            .next()
     }
 
     fn names_where(&self, is_wanted: impl Fn(&Struct) -> bool) -> impl Iterator<Item = String> {
-        let wanted = self.metadata.children(id::SCHEMA).filter(move |element| is_wanted(element));
-        wanted.map(|element| String::from_utf8_lossy(element.binary(id::NAME).unwrap_or_default()).into_owned())
+        let wanted = self
+            .metadata
+            .children(id::SCHEMA)
+            .filter(move |element| is_wanted(element));
+        wanted.map(|element| {
+            String::from_utf8_lossy(element.binary(id::NAME).unwrap_or_default()).into_owned()
+        })
     }
 }

@@ -17,18 +17,32 @@ fn damaged(rng: &mut fastrand::Rng) -> Vec<u8> {
         data[offset - rng.usize(1..200)] ^= 1 << rng.u8(..8);
     }
     let footer = mutated(rng, footer, footer);
-    [&data[..], &footer, &(footer.len() as u32).to_le_bytes(), b"PAR1"].concat()
+    [
+        &data[..],
+        &footer,
+        &(footer.len() as u32).to_le_bytes(),
+        b"PAR1",
+    ]
+    .concat()
 }
 
 #[test]
 fn fuzz_footer() {
-    let (sound, mut tally) =
-        (Geo::of_footer(&Footer::read(&mut Cursor::new(PIECE)).unwrap()).unwrap(), Tally::default());
+    let (sound, mut tally) = (
+        Geo::of_footer(&Footer::read(&mut Cursor::new(PIECE)).unwrap()).unwrap(),
+        Tally::default(),
+    );
     for mut rng in generators(3000) {
-        let Some(mut footer) = tally.count(Footer::read(&mut Cursor::new(damaged(&mut rng)))) else { continue };
+        let Some(mut footer) = tally.count(Footer::read(&mut Cursor::new(damaged(&mut rng))))
+        else {
+            continue;
+        };
         let declared = Geo::of_footer(&footer).and_then(|geo| geo.merge(sound.clone()).ok());
         let mut keys = footer.keys();
-        keys.insert(geo::KEY.into(), declared.as_ref().unwrap_or(&sound).to_json(&footer));
+        keys.insert(
+            geo::KEY.into(),
+            declared.as_ref().unwrap_or(&sound).to_json(&footer),
+        );
         footer.set_keys(keys.clone());
         let mut written = b"PAR1".to_vec();
         footer.write(&mut written).unwrap();
@@ -44,10 +58,17 @@ fn fuzz_joiner() {
     let mut tally = Tally::default();
     for mut rng in generators(3000) {
         let (piece, mut joiner) = (damaged(&mut rng), Joiner::new(Vec::new()).unwrap());
-        let joined = (0..2).try_for_each(|_| joiner.add(&mut Cursor::new(&piece))).and_then(|()| joiner.finish());
-        let Some((mut bytes, footer)) = tally.count(joined) else { continue };
+        let joined = (0..2)
+            .try_for_each(|_| joiner.add(&mut Cursor::new(&piece)))
+            .and_then(|()| joiner.finish());
+        let Some((mut bytes, footer)) = tally.count(joined) else {
+            continue;
+        };
         footer.write(&mut bytes).unwrap();
-        assert_eq!(Footer::read(&mut Cursor::new(bytes)).unwrap().offset, footer.offset);
+        assert_eq!(
+            Footer::read(&mut Cursor::new(bytes)).unwrap().offset,
+            footer.offset
+        );
     }
     tally.finish();
 }

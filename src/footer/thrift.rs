@@ -102,59 +102,112 @@ impl Struct {
 
     /// A field of any kind.
     pub fn get(&self, id: i16) -> Option<&Value> {
-        self.0.iter().find(|field| field.0 == id).map(|field| &field.1)
+        self.0
+            .iter()
+            .find(|field| field.0 == id)
+            .map(|field| &field.1)
     }
 
     fn get_mut(&mut self, id: i16) -> Option<&mut Value> {
-        self.0.iter_mut().find(|field| field.0 == id).map(|field| &mut field.1)
+        self.0
+            .iter_mut()
+            .find(|field| field.0 == id)
+            .map(|field| &mut field.1)
     }
 
     /// Adds or replaces a field.
     pub fn set(&mut self, id: i16, value: Value) {
         self.0.retain(|field| field.0 != id);
-        self.0.insert(self.0.partition_point(|field| field.0 < id), (id, value));
+        self.0
+            .insert(self.0.partition_point(|field| field.0 < id), (id, value));
     }
 
     /// Like the getters below, `None` if the field is absent or of another kind.
     pub fn integer(&self, id: i16) -> Option<i64> {
-        if let Value::Integer(_, number) = self.get(id)? { Some(*number) } else { None }
+        if let Value::Integer(_, number) = self.get(id)? {
+            Some(*number)
+        } else {
+            None
+        }
     }
 
     pub fn double(&self, id: i16) -> Option<f64> {
-        if let Value::Double(bits) = self.get(id)? { Some(f64::from_bits(*bits)) } else { None }
+        if let Value::Double(bits) = self.get(id)? {
+            Some(f64::from_bits(*bits))
+        } else {
+            None
+        }
     }
 
     pub fn binary(&self, id: i16) -> Option<&[u8]> {
-        if let Value::Binary(bytes) = self.get(id)? { Some(bytes) } else { None }
+        if let Value::Binary(bytes) = self.get(id)? {
+            Some(bytes)
+        } else {
+            None
+        }
     }
 
     pub fn child(&self, id: i16) -> Option<&Self> {
-        if let Value::Struct(child) = self.get(id)? { Some(child) } else { None }
+        if let Value::Struct(child) = self.get(id)? {
+            Some(child)
+        } else {
+            None
+        }
     }
 
     pub fn child_mut(&mut self, id: i16) -> Option<&mut Self> {
-        if let Value::Struct(child) = self.get_mut(id)? { Some(child) } else { None }
+        if let Value::Struct(child) = self.get_mut(id)? {
+            Some(child)
+        } else {
+            None
+        }
     }
 
     /// The elements of a list, or none.
     pub fn list(&self, id: i16) -> &[Value] {
-        if let Some(Value::List(_, elements)) = self.get(id) { elements } else { &[] }
+        if let Some(Value::List(_, elements)) = self.get(id) {
+            elements
+        } else {
+            &[]
+        }
     }
 
     /// The structs in a list.
     pub fn children(&self, id: i16) -> impl Iterator<Item = &Self> {
-        self.list(id).iter().filter_map(|element| if let Value::Struct(child) = element { Some(child) } else { None })
+        self.list(id).iter().filter_map(|element| {
+            if let Value::Struct(child) = element {
+                Some(child)
+            } else {
+                None
+            }
+        })
     }
 
     pub fn children_mut(&mut self, id: i16) -> impl Iterator<Item = &mut Self> {
-        let elements = if let Some(Value::List(_, elements)) = self.get_mut(id) { &mut elements[..] } else { &mut [] };
-        elements.iter_mut().filter_map(|element| if let Value::Struct(child) = element { Some(child) } else { None })
+        let elements = if let Some(Value::List(_, elements)) = self.get_mut(id) {
+            &mut elements[..]
+        } else {
+            &mut []
+        };
+        elements.iter_mut().filter_map(|element| {
+            if let Value::Struct(child) = element {
+                Some(child)
+            } else {
+                None
+            }
+        })
     }
 
     /// Takes the last struct off a list.
     pub fn pop(&mut self, id: i16) -> Option<Self> {
-        let Value::List(_, elements) = self.get_mut(id)? else { return None };
-        if let Value::Struct(child) = elements.pop()? { Some(child) } else { None }
+        let Value::List(_, elements) = self.get_mut(id)? else {
+            return None;
+        };
+        if let Value::Struct(child) = elements.pop()? {
+            Some(child)
+        } else {
+            None
+        }
     }
 
     /// Adds to an integer, if the field is there.
@@ -195,7 +248,11 @@ fn read_value(bytes: &mut &[u8], kind: u8, depth: usize) -> Result<Value, Damage
         }
         LIST => {
             let header = take(bytes, 1)?[0];
-            let length = if header >> 4 == 15 { read_unsigned(bytes)? } else { (header >> 4).into() };
+            let length = if header >> 4 == 15 {
+                read_unsigned(bytes)?
+            } else {
+                (header >> 4).into()
+            };
             // Every element takes a byte, so a false length fails before it costs memory.
             let elements = (0..length).map(|_| read_value(bytes, header & 15, depth + 1));
             Value::List(header & 15, elements.collect::<Result<_, _>>()?)
@@ -206,7 +263,9 @@ fn read_value(bytes: &mut &[u8], kind: u8, depth: usize) -> Result<Value, Damage
 }
 
 fn take<'a>(bytes: &mut &'a [u8], length: u64) -> Result<&'a [u8], Damaged> {
-    bytes.split_off(..usize::try_from(length).map_err(|_| Damaged)?).ok_or(Damaged)
+    bytes
+        .split_off(..usize::try_from(length).map_err(|_| Damaged)?)
+        .ok_or(Damaged)
 }
 
 /// Seven bits to a byte, the lowest first.
@@ -245,13 +304,22 @@ mod tests {
     use crate::fuzzing::{Tally, generators, mutated};
 
     /// Spelt out by hand from the protocol's description: {1: i32 -3, 2: true, 20: [{1: "ab"}], 21: 1.0, 22: i64 300}.
-    const EXAMPLE: &[u8] = b"\x15\x05\x11\x09\x28\x1c\x18\x02ab\x00\x17\0\0\0\0\0\0\xf0\x3f\x16\xd8\x04\x00";
+    const EXAMPLE: &[u8] =
+        b"\x15\x05\x11\x09\x28\x1c\x18\x02ab\x00\x17\0\0\0\0\0\0\xf0\x3f\x16\xd8\x04\x00";
 
     #[test]
     fn reads_and_writes_each_kind() {
         let read = Struct::read(EXAMPLE).unwrap();
-        assert_eq!((read.integer(1), read.get(2)), (Some(-3), Some(&Value::Boolean(true))));
-        assert_eq!(read.children(20).map(|child| child.binary(1)).collect::<Vec<_>>(), [Some(&b"ab"[..])]);
+        assert_eq!(
+            (read.integer(1), read.get(2)),
+            (Some(-3), Some(&Value::Boolean(true)))
+        );
+        assert_eq!(
+            read.children(20)
+                .map(|child| child.binary(1))
+                .collect::<Vec<_>>(),
+            [Some(&b"ab"[..])]
+        );
         assert_eq!((read.double(21), read.integer(22)), (Some(1.0), Some(300)));
         let mut written = Vec::new();
         read.write(&mut written);

@@ -51,9 +51,18 @@ impl Circle {
             return Err(BadDistance(metres));
         }
         let radius = (metres / least_radius(lat, metres) + SLACK).min(PI);
-        let ((sin_lat, cos_lat), (sin_radius, cos_radius)) = (lat.to_radians().sin_cos(), radius.sin_cos());
+        let ((sin_lat, cos_lat), (sin_radius, cos_radius)) =
+            (lat.to_radians().sin_cos(), radius.sin_cos());
         let limit = (radius / 2.0).sin().powi(2) * (1.0 + SLACK);
-        let mut circle = Self { lat, lon, sin_lat, cos_lat, limit, reach: [radius.to_degrees(), 180.0], turn: None };
+        let mut circle = Self {
+            lat,
+            lon,
+            sin_lat,
+            cos_lat,
+            limit,
+            reach: [radius.to_degrees(), 180.0],
+            turn: None,
+        };
         if cos_lat > sin_radius {
             // The turn is where a meridian touches the circle: sin(turn) = sin(lat0) / cos(r).
             let adjacent = ((cos_lat - sin_radius) * (cos_lat + sin_radius)).sqrt();
@@ -69,7 +78,8 @@ impl Circle {
     /// Negative at a latitude that the circle does not reach, and 1 or more where it holds every longitude.
     #[inline(always)]
     fn widths_at<const N: usize>(&self, lats: [f64; N]) -> [f64; N] {
-        let (sines, cosines) = sin_cos(lats.map(|lat| (lesser(greater(lat, -90.0), 90.0) - self.lat) * (PI / 360.0)));
+        let (sines, cosines) =
+            sin_cos(lats.map(|lat| (lesser(greater(lat, -90.0), 90.0) - self.lat) * (PI / 360.0)));
         from_fn(|at| {
             let (sin, cos) = (sines[at], cosines[at]);
             let cos_lat = self.cos_lat * (1.0 - 2.0 * sin * sin) - self.sin_lat * (2.0 * sin * cos);
@@ -97,12 +107,18 @@ impl Circle {
     #[inline(always)]
     fn offsets(&self, [[a, b], [c, d]]: [Interval; 2]) -> [Interval; 2] {
         let degrees = [a, b, c, d].map(|lon| lesser(greater(lon, -180.0), 180.0) - self.lon);
-        let (sines, _) = sin_cos(degrees.map(|degrees| lesser(degrees.abs(), 360.0 - degrees.abs()) * (PI / 360.0)));
+        let (sines, _) = sin_cos(
+            degrees.map(|degrees| lesser(degrees.abs(), 360.0 - degrees.abs()) * (PI / 360.0)),
+        );
         let extremes = |half: usize| {
-            let holds = |angle: f64| (degrees[2 * half] <= angle) & (angle <= degrees[2 * half + 1]);
+            let holds =
+                |angle: f64| (degrees[2 * half] <= angle) & (angle <= degrees[2 * half + 1]);
             let (a, b) = (sines[2 * half].powi(2), sines[2 * half + 1].powi(2));
             let opposite = 180f64.copysign(-self.lon);
-            [if holds(0.0) { 0.0 } else { lesser(a, b) }, if holds(opposite) { 1.0 } else { greater(a, b) }]
+            [
+                if holds(0.0) { 0.0 } else { lesser(a, b) },
+                if holds(opposite) { 1.0 } else { greater(a, b) },
+            ]
         };
         [extremes(0), extremes(1)]
     }
@@ -112,8 +128,16 @@ impl Area for Circle {
     type Focus = ();
 
     fn bounds(&self) -> Option<Rect> {
-        let [lats, lons] = [(self.lat, self.reach[0]), (self.lon, self.reach[1])].map(|(at, by)| [at - by, at + by]);
-        Some([lats, if lons[0] <= -180.0 || lons[1] >= 180.0 { [-180.0, 180.0] } else { lons }])
+        let [lats, lons] = [(self.lat, self.reach[0]), (self.lon, self.reach[1])]
+            .map(|(at, by)| [at - by, at + by]);
+        Some([
+            lats,
+            if lons[0] <= -180.0 || lons[1] >= 180.0 {
+                [-180.0, 180.0]
+            } else {
+                lons
+            },
+        ])
     }
 
     fn border(&self) -> [f64; 2] {
@@ -127,11 +151,16 @@ impl Area for Circle {
         let (widths, offsets) = (self.widths(lats), self.offsets(lons));
         let (mut met, mut inside) = (0, 0);
         for quarter in 0..4 {
-            let ([narrowest, widest], [nearest, farthest]) = (widths[quarter / 2], offsets[quarter % 2]);
+            let ([narrowest, widest], [nearest, farthest]) =
+                (widths[quarter / 2], offsets[quarter % 2]);
             met |= u32::from(nearest <= widest) << quarter;
             inside |= u32::from(farthest <= narrowest) << quarter;
         }
-        Relation { met, inside, foci: [(); 4] }
+        Relation {
+            met,
+            inside,
+            foci: [(); 4],
+        }
     }
 }
 
@@ -148,10 +177,15 @@ fn least_radius(lat: f64, metres: f64) -> f64 {
 /// Most circles are small, and the library's functions would take most of their time.
 #[inline(always)]
 fn sin_cos<const N: usize>(angles: [f64; N]) -> ([f64; N], [f64; N]) {
-    if !angles.iter().fold(true, |small, angle| small & (angle.abs() <= SMALL_ANGLE)) {
+    if !angles
+        .iter()
+        .fold(true, |small, angle| small & (angle.abs() <= SMALL_ANGLE))
+    {
         return (angles.map(f64::sin), angles.map(f64::cos));
     }
-    let sin = |x: f64| x + x * (x * x) * (-1.0 / 6.0 + (x * x) * (1.0 / 120.0 - (x * x) * (1.0 / 5040.0)));
+    let sin = |x: f64| {
+        x + x * (x * x) * (-1.0 / 6.0 + (x * x) * (1.0 / 120.0 - (x * x) * (1.0 / 5040.0)))
+    };
     let cos = |x: f64| 1.0 + (x * x) * (-0.5 + (x * x) * (1.0 / 24.0 - (x * x) * (1.0 / 720.0)));
     (angles.map(sin), angles.map(cos))
 }

@@ -14,7 +14,11 @@ pub const TINY: f64 = 1e-100;
 /// Zero for a coordinate below [`TINY`].
 #[inline(always)]
 pub fn flush(coordinate: f64) -> f64 {
-    if coordinate.abs() < TINY { 0.0 } else { coordinate }
+    if coordinate.abs() < TINY {
+        0.0
+    } else {
+        coordinate
+    }
 }
 
 /// From one vertex to the next.
@@ -25,7 +29,10 @@ impl Edge {
     /// The edge's least and greatest value on an axis.
     #[inline(always)]
     pub fn span(self, axis: usize) -> Interval {
-        [lesser(self.0[axis], self.1[axis]), greater(self.0[axis], self.1[axis])]
+        [
+            lesser(self.0[axis], self.1[axis]),
+            greater(self.0[axis], self.1[axis]),
+        ]
     }
 
     /// Whether the edge comes within `margin` of the rectangle. The caller has found that its spans do, and has widened
@@ -36,7 +43,10 @@ impl Edge {
         let [dx, dy] = [b[0] - a[0], b[1] - a[1]];
         // An end is the edge's nearest point if the rectangle's nearest point lies beyond that end.
         for ([x, y], outwards) in [(a, -1.0), (b, 1.0)] {
-            let [ex, ey] = [lesser(greater(x, left), right) - x, lesser(greater(y, bottom), top) - y];
+            let [ex, ey] = [
+                lesser(greater(x, left), right) - x,
+                lesser(greater(y, bottom), top) - y,
+            ];
             if (ex * dx + ey * dy) * outwards >= 0.0 {
                 return ex * ex + ey * ey <= margin * margin;
             }
@@ -56,10 +66,15 @@ impl Edge {
             return false;
         }
         if (b[0] - a[0]).abs() + (b[1] - a[1]).abs() <= (right - left) / 4.0 {
-            return greater(a[0] - left, right - a[0]).powi(2) + greater(a[1] - bottom, top - a[1]).powi(2)
+            return greater(a[0] - left, right - a[0]).powi(2)
+                + greater(a[1] - bottom, top - a[1]).powi(2)
                 <= margin * margin;
         }
-        rect[0].iter().all(|&x| rect[1].iter().all(|&y| self.is_near(&[[x, x], [y, y]], margin)))
+        rect[0].iter().all(|&x| {
+            rect[1]
+                .iter()
+                .all(|&y| self.is_near(&[[x, x], [y, y]], margin))
+        })
     }
 
     /// What the edge adds to the winding number on the way between two points: first along x, then along y.
@@ -83,7 +98,11 @@ impl Edge {
         let is_beside = |point: Point| (point[axis] < min) | (max < point[axis]);
         if is_beside(from) & is_beside(to) {
             let passes = i32::from(max < to[axis]) - i32::from(max < from[axis]);
-            return if rises == (axis == 1) { passes } else { -passes };
+            return if rises == (axis == 1) {
+                passes
+            } else {
+                -passes
+            };
         }
         self.on_left(to) - self.on_left(from)
     }

@@ -88,8 +88,10 @@ impl<S: Simd> Lanes<S> {
     /// A bit for each rectangle that the edge's box meets.
     #[inline(always)]
     fn meet_box(&self, edge: Edge) -> u32 {
-        let ([[left, right], [bottom, top]], [xmin, xmax], [ymin, ymax]) = (self.0, edge.span(0), edge.span(1));
-        (left.simd_le(xmax) & right.simd_ge(xmin) & bottom.simd_le(ymax) & top.simd_ge(ymin)).to_bitmask() as u32
+        let ([[left, right], [bottom, top]], [xmin, xmax], [ymin, ymax]) =
+            (self.0, edge.span(0), edge.span(1));
+        (left.simd_le(xmax) & right.simd_ge(xmin) & bottom.simd_le(ymax) & top.simd_ge(ymin))
+            .to_bitmask() as u32
     }
 
     /// A bit for each rectangle that the edge's line meets: [`Edge::is_near`] with no margin.
@@ -97,30 +99,55 @@ impl<S: Simd> Lanes<S> {
     fn meet_line(&self, Edge(a, b): Edge) -> u32 {
         let ([[left, right], [bottom, top]], dx, dy) = (self.0, b[0] - a[0], b[1] - a[1]);
         let across = (bottom + top - 2.0 * a[1]) * dx - (left + right - 2.0 * a[0]) * dy;
-        across.abs().simd_le((right - left) * dy.abs() + (top - bottom) * dx.abs()).to_bitmask() as u32
+        across
+            .abs()
+            .simd_le((right - left) * dy.abs() + (top - bottom) * dx.abs())
+            .to_bitmask() as u32
     }
 }
 
 impl Figure {
     pub fn new(shape: Paths) -> Self {
         let work_left = (BASE_WORK + WORK_PER_VERTEX * shape.vertices.len()).min(MAX_WORK);
-        let (splits, groups) = (Vec::with_capacity(USUAL_SPLITS), Vec::with_capacity(USUAL_SPLITS));
-        Self { shape, slack: [0.0; 2], splits, groups, edges: Vec::with_capacity(16 * USUAL_SPLITS), work_left }
+        let (splits, groups) = (
+            Vec::with_capacity(USUAL_SPLITS),
+            Vec::with_capacity(USUAL_SPLITS),
+        );
+        Self {
+            shape,
+            slack: [0.0; 2],
+            splits,
+            groups,
+            edges: Vec::with_capacity(16 * USUAL_SPLITS),
+            work_left,
+        }
     }
 
     /// Lists all edges as near the first quarter, leaving out each vertex within the tolerance of the last one kept.
     /// Gives whether any was.
     fn list_edges(&mut self, tolerance: [f64; 2]) -> bool {
-        let Self { shape: Paths { vertices, paths, .. }, groups, edges, .. } = self;
+        let Self {
+            shape: Paths {
+                vertices, paths, ..
+            },
+            groups,
+            edges,
+            ..
+        } = self;
         let mut any_left_out = false;
         for (path, range) in paths.iter() {
             let winding = matches!(path, Path::Shell | Path::Hole).then_some(0);
             if *path == Path::Shell || groups.last().is_none_or(|group| group.winding != winding) {
-                groups.push(Group { edges: [edges.len() as u32; 2], winding });
+                groups.push(Group {
+                    edges: [edges.len() as u32; 2],
+                    winding,
+                });
             }
             let mut kept = range.start;
             for index in range.start + 1..range.end {
-                let is_close = |axis: usize| (vertices[index][axis] - vertices[kept][axis]).abs() < tolerance[axis];
+                let is_close = |axis: usize| {
+                    (vertices[index][axis] - vertices[kept][axis]).abs() < tolerance[axis]
+                };
                 if is_close(0) & is_close(1) && index + 1 < range.end {
                     any_left_out = true;
                 } else {
@@ -151,10 +178,21 @@ impl Figure {
     /// Lists the edges of a focus, with the quarters that each is near. Gives a bit for each quarter that has an edge
     /// near it, and one for each that is inside.
     #[inline(always)]
-    fn share_out<S: Simd>(&mut self, simd: S, focus: Focus, quarters: &Quarters, anchor: Point) -> (u32, u32) {
+    fn share_out<S: Simd>(
+        &mut self,
+        simd: S,
+        focus: Focus,
+        quarters: &Quarters,
+        anchor: Point,
+    ) -> (u32, u32) {
         let (parent, margin) = (self.splits[focus.split()], self.shape.margin);
-        let wide = map_sides(quarters, |axis, [low, high]| [low - self.slack[axis], high + self.slack[axis]]);
-        let reached = Lanes::new(simd, map_sides(&wide, |_, [low, high]| [low - margin, high + margin]));
+        let wide = map_sides(quarters, |axis, [low, high]| {
+            [low - self.slack[axis], high + self.slack[axis]]
+        });
+        let reached = Lanes::new(
+            simd,
+            map_sides(&wide, |_, [low, high]| [low - margin, high + margin]),
+        );
         let (mut crossed, mut inside) = (0, 0);
         for index in parent.groups[0]..parent.groups[1] {
             let (group, start) = (self.groups[index as usize], self.edges.len());
@@ -176,10 +214,15 @@ impl Figure {
                 near_any |= near;
             }
             let listed = self.edges.len() - start;
-            self.work_left = self.work_left.saturating_sub(listed + size_of::<Group>() / size_of::<u32>());
+            self.work_left = self
+                .work_left
+                .saturating_sub(listed + size_of::<Group>() / size_of::<u32>());
             if listed > 0 {
                 let edges = [start as u32, self.edges.len() as u32];
-                self.groups.push(Group { edges, winding: group.winding.map(|_| winding) });
+                self.groups.push(Group {
+                    edges,
+                    winding: group.winding.map(|_| winding),
+                });
                 crossed |= near_any;
                 inside |= if winding == 0 { 0 } else { !near_any };
             }
@@ -194,11 +237,19 @@ impl Area for Figure {
     fn bounds(&self) -> Option<Rect> {
         let margin = self.shape.margin * (1.0 + ROUNDING);
         let widen = |[min, max]: [f64; 2]| [(min - margin).next_down(), (max + margin).next_up()];
-        self.shape.bbox.non_empty().map(|bbox| if margin > 0.0 { bbox.rect().map(widen) } else { bbox.rect() })
+        self.shape.bbox.non_empty().map(|bbox| {
+            if margin > 0.0 {
+                bbox.rect().map(widen)
+            } else {
+                bbox.rect()
+            }
+        })
     }
 
     fn border(&self) -> [f64; 2] {
-        self.shape.travel.map(|travel| travel + 4.0 * self.shape.margin * self.shape.paths.len() as f64)
+        self.shape
+            .travel
+            .map(|travel| travel + 4.0 * self.shape.margin * self.shape.paths.len() as f64)
     }
 
     fn start(&mut self, tolerance: [f64; 2]) -> Focus {
@@ -206,16 +257,28 @@ impl Area for Figure {
         let is_simplified = self.list_edges(tolerance);
         let magnitude = bbox.map(|[min, max]| min.abs().max(max.abs()));
         // A distance mixes the rounding of both axes.
-        let mixed = if margin > 0.0 { magnitude[0] + magnitude[1] + margin } else { 0.0 };
+        let mixed = if margin > 0.0 {
+            magnitude[0] + magnitude[1] + margin
+        } else {
+            0.0
+        };
         self.slack = [0, 1].map(|axis| {
-            let left_out = if is_simplified { tolerance[axis].min(bbox[axis][1] - bbox[axis][0]) } else { 0.0 };
+            let left_out = if is_simplified {
+                tolerance[axis].min(bbox[axis][1] - bbox[axis][0])
+            } else {
+                0.0
+            };
             (magnitude[axis] + mixed) * ROUNDING + 4.0 * TINY + left_out
         });
         // The first anchor lies outside every ring, where all winding numbers are zero.
         let pad = |axis: usize| margin + self.slack[axis];
         let rect = [0, 1].map(|axis| [flush(bbox[axis][0] - pad(axis)), bbox[axis][1] + pad(axis)]);
         let (quarters, anchor) = (rect.map(|side| [side; 2]), rect.map(|[low, _]| low));
-        self.splits.push(Split { quarters, anchor, groups: [0, self.groups.len() as u32] });
+        self.splits.push(Split {
+            quarters,
+            anchor,
+            groups: [0, self.groups.len() as u32],
+        });
         Focus(0)
     }
 
@@ -223,30 +286,57 @@ impl Area for Figure {
     fn relate(&mut self, focus: Focus, quarters: &Quarters) -> Relation<Focus> {
         let whole = rect(&self.splits[focus.split()].quarters, focus.quarter());
         let quarters = map_sides(quarters, |axis, [low, high]| {
-            [greater(flush(low), whole[axis][0]), lesser(high, whole[axis][1])]
+            [
+                greater(flush(low), whole[axis][0]),
+                lesser(high, whole[axis][1]),
+            ]
         });
-        let present =
-            quarters_where(|axis, half| quarters[axis][half][0] <= quarters[axis][half][1] + self.slack[axis]);
+        let present = quarters_where(|axis, half| {
+            quarters[axis][half][0] <= quarters[axis][half][1] + self.slack[axis]
+        });
         // The levels above the figure's own size all hold the same part of it.
         let unchanged = quarters_where(|axis, half| quarters[axis][half] == whole[axis]);
 
         let split = self.splits.len();
         let (mut crossed, mut inside) = (0, present & !unchanged);
         if inside != 0 && self.work_left > 0 {
-            let anchor =
-                |axis: usize| flush(greater(lesser(quarters[axis][1][0], quarters[axis][0][1]), whole[axis][0]));
+            let anchor = |axis: usize| {
+                flush(greater(
+                    lesser(quarters[axis][1][0], quarters[axis][0][1]),
+                    whole[axis][0],
+                ))
+            };
             let (anchor, first_group) = ([anchor(0), anchor(1)], self.groups.len() as u32);
-            (crossed, inside) =
-                dispatch!(InstructionSet::current().level(), simd => self.share_out(simd, focus, &quarters, anchor));
-            self.splits.push(Split { quarters, anchor, groups: [first_group, self.groups.len() as u32] });
+            (crossed, inside) = dispatch!(InstructionSet::current().level(), simd => self.share_out(simd, focus, &quarters, anchor));
+            self.splits.push(Split {
+                quarters,
+                anchor,
+                groups: [first_group, self.groups.len() as u32],
+            });
         }
-        let foci = from_fn(|at| if unchanged >> at & 1 == 1 { focus } else { Focus((4 * split + at) as u32) });
-        Relation { met: present & (crossed | inside | unchanged), inside, foci }
+        let foci = from_fn(|at| {
+            if unchanged >> at & 1 == 1 {
+                focus
+            } else {
+                Focus((4 * split + at) as u32)
+            }
+        });
+        Relation {
+            met: present & (crossed | inside | unchanged),
+            inside,
+            foci,
+        }
     }
 }
 
 /// Those of the `candidates` that an edge comes within the margin of. The ones that it holds are added to `inside`.
-fn within_margin(edge: Edge, margin: f64, quarters: &Quarters, candidates: u32, inside: &mut u32) -> u32 {
+fn within_margin(
+    edge: Edge,
+    margin: f64,
+    quarters: &Quarters,
+    candidates: u32,
+    inside: &mut u32,
+) -> u32 {
     let mut near = 0;
     for quarter in 0..4 {
         let (bit, rect) = (1 << quarter, rect(quarters, quarter));
@@ -265,5 +355,8 @@ fn rect(quarters: &Quarters, quarter: usize) -> Rect {
 
 #[inline(always)]
 fn map_sides(&[x, y]: &Quarters, change: impl Fn(usize, Interval) -> Interval) -> Quarters {
-    [[change(0, x[0]), change(0, x[1])], [change(1, y[0]), change(1, y[1])]]
+    [
+        [change(0, x[0]), change(0, x[1])],
+        [change(1, y[0]), change(1, y[1])],
+    ]
 }

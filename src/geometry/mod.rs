@@ -28,7 +28,13 @@ impl Outline {
     #[inline(always)]
     pub fn bbox(self) -> Option<Bbox> {
         match self {
-            Self::Point(x, y) => Bbox { xmin: x, ymin: y, xmax: x, ymax: y }.non_empty(),
+            Self::Point(x, y) => Bbox {
+                xmin: x,
+                ymin: y,
+                xmax: x,
+                ymax: y,
+            }
+            .non_empty(),
             Self::Other(bbox) => bbox.non_empty(),
         }
     }
@@ -55,13 +61,21 @@ pub struct Bbox {
 
 impl Bbox {
     /// Holds nothing, and extends no box.
-    pub const EMPTY: Self =
-        Self { xmin: f64::INFINITY, ymin: f64::INFINITY, xmax: f64::NEG_INFINITY, ymax: f64::NEG_INFINITY };
+    pub const EMPTY: Self = Self {
+        xmin: f64::INFINITY,
+        ymin: f64::INFINITY,
+        xmax: f64::NEG_INFINITY,
+        ymax: f64::NEG_INFINITY,
+    };
 
     /// Grows to hold `other`. An extent soon holds most boxes, and then no row waits for the one before it.
     #[inline(always)]
     pub fn extend(&mut self, other: Self) {
-        if other.xmin < self.xmin || other.ymin < self.ymin || other.xmax > self.xmax || other.ymax > self.ymax {
+        if other.xmin < self.xmin
+            || other.ymin < self.ymin
+            || other.xmax > self.xmax
+            || other.ymax > self.ymax
+        {
             (self.xmin, self.ymin) = (self.xmin.min(other.xmin), self.ymin.min(other.ymin));
             (self.xmax, self.ymax) = (self.xmax.max(other.xmax), self.ymax.max(other.ymax));
         }

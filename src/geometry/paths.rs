@@ -16,9 +16,13 @@ pub const MAX_COORDINATE: f64 = 1e100;
 pub enum PathError {
     #[error(transparent)]
     Wkb(#[from] GeometryError),
-    #[error("the geometry has the vertex ({0:?} {1:?}); pass coordinates from -1e100 to 1e100, and no NaN")]
+    #[error(
+        "the geometry has the vertex ({0:?} {1:?}); pass coordinates from -1e100 to 1e100, and no NaN"
+    )]
     Vertex(f64, f64),
-    #[error("the geometry has more than the limit of {MAX_VERTICES} vertices; simplify it and add a margin")]
+    #[error(
+        "the geometry has more than the limit of {MAX_VERTICES} vertices; simplify it and add a margin"
+    )]
     TooManyVertices,
     #[error("margin is {0:?}; pass a distance from 0 to 1e100")]
     Margin(f64),
@@ -32,7 +36,11 @@ pub enum PathError {
 
 /// Refuses a margin that is negative, NaN or huge.
 pub fn check_margin(margin: f64) -> Result<(), PathError> {
-    if (0.0..=MAX_COORDINATE).contains(&margin) { Ok(()) } else { Err(PathError::Margin(margin)) }
+    if (0.0..=MAX_COORDINATE).contains(&margin) {
+        Ok(())
+    } else {
+        Err(PathError::Margin(margin))
+    }
 }
 
 /// Everything within a margin of a geometry.
@@ -55,13 +63,23 @@ impl Paths {
     pub fn read(wkb: &[u8], margin: f64) -> Result<Self, PathError> {
         check_margin(margin)?;
         let (vertices, paths) = (Vec::new(), Vec::new());
-        let mut read =
-            Self { vertices, paths, margin, bbox: Bbox::EMPTY, travel: [0.0; 2], count: 0, bad_vertex: None };
+        let mut read = Self {
+            vertices,
+            paths,
+            margin,
+            bbox: Bbox::EMPTY,
+            travel: [0.0; 2],
+            count: 0,
+            bad_vertex: None,
+        };
         wkb::walk(wkb, &mut read)?;
         match read.bad_vertex {
             Some([x, y]) => Err(PathError::Vertex(x, y)),
             None if read.count > MAX_VERTICES => Err(PathError::TooManyVertices),
-            None => Ok(Self { bbox: wkb::outline(wkb)?.bbox().unwrap_or(Bbox::EMPTY), ..read }),
+            None => Ok(Self {
+                bbox: wkb::outline(wkb)?.bbox().unwrap_or(Bbox::EMPTY),
+                ..read
+            }),
         }
     }
 
@@ -70,25 +88,49 @@ impl Paths {
     pub fn on_the_globe(mut self) -> Result<Self, PathError> {
         // Published outlines of Antarctica pass the pole by a rounding error.
         const POLE: f64 = 90.000_001;
-        let Bbox { xmin, ymin, xmax, ymax } = self.bbox;
+        let Bbox {
+            xmin,
+            ymin,
+            xmax,
+            ymax,
+        } = self.bbox;
         if xmin < -360.0 || xmax > 360.0 || ymin < -POLE || ymax > POLE {
             return Err(PathError::OffTheGlobe(self.bbox));
         }
         let (vertices, paths) = (self.vertices.len(), self.paths.len());
-        for (passes, turn) in [(xmin - self.margin < -180.0, 360.0), (xmax + self.margin > 180.0, -360.0)] {
+        for (passes, turn) in [
+            (xmin - self.margin < -180.0, 360.0),
+            (xmax + self.margin > 180.0, -360.0),
+        ] {
             if passes {
                 let offset = self.vertices.len();
                 self.vertices.extend_from_within(..vertices);
-                self.vertices[offset..].iter_mut().for_each(|[x, _]| *x += turn);
+                self.vertices[offset..]
+                    .iter_mut()
+                    .for_each(|[x, _]| *x += turn);
                 self.paths.extend_from_within(..paths);
-                self.paths.iter_mut().rev().take(paths).for_each(|(_, at)| *at = at.start + offset..at.end + offset);
-                self.bbox.extend(Bbox { xmin: xmin + turn, ymin, xmax: xmax + turn, ymax });
+                self.paths
+                    .iter_mut()
+                    .rev()
+                    .take(paths)
+                    .for_each(|(_, at)| *at = at.start + offset..at.end + offset);
+                self.bbox.extend(Bbox {
+                    xmin: xmin + turn,
+                    ymin,
+                    xmax: xmax + turn,
+                    ymax,
+                });
             }
         }
         // The mirror image turns every ring the other way, so holes still cancel their shells.
         self.vertices.iter_mut().for_each(|vertex| vertex.reverse());
         self.travel.reverse();
-        self.bbox = Bbox { xmin: ymin, ymin: self.bbox.xmin, xmax: ymax, ymax: self.bbox.xmax };
+        self.bbox = Bbox {
+            xmin: ymin,
+            ymin: self.bbox.xmin,
+            xmax: ymax,
+            ymax: self.bbox.xmax,
+        };
         Ok(self)
     }
 }
@@ -97,16 +139,21 @@ impl Visitor for Paths {
     fn path<const VERTEX_BYTES: usize>(&mut self, path: Path, stored: &[[u8; VERTEX_BYTES]]) {
         self.count += stored.len();
         // POINT EMPTY is stored as NaN, NaN.
-        let is_empty =
-            stored.first().is_none_or(|first| path == Path::Point && wkb::xy(first).iter().all(|v| v.is_nan()));
+        let is_empty = stored
+            .first()
+            .is_none_or(|first| path == Path::Point && wkb::xy(first).iter().all(|v| v.is_nan()));
         if self.count > MAX_VERTICES || is_empty && path != Path::Shell {
             return;
         }
         let start = self.vertices.len();
         self.vertices.reserve(stored.len() + 1);
-        self.vertices.extend(stored.iter().map(|vertex| wkb::xy(vertex).map(flush)));
+        self.vertices
+            .extend(stored.iter().map(|vertex| wkb::xy(vertex).map(flush)));
         let is_good = |[x, y]: &Point| (x.abs() <= MAX_COORDINATE) & (y.abs() <= MAX_COORDINATE);
-        self.bad_vertex = self.bad_vertex.or(self.vertices[start..].iter().copied().find(|vertex| !is_good(vertex)));
+        self.bad_vertex = self.bad_vertex.or(self.vertices[start..]
+            .iter()
+            .copied()
+            .find(|vertex| !is_good(vertex)));
 
         if let Some(&first) = self.vertices.get(start) {
             // This closes a ring that was left open, and makes a lone vertex an edge of no length.
@@ -116,7 +163,10 @@ impl Visitor for Paths {
             }
             let mut twice_area = 0.0;
             for &[[x0, y0], [x1, y1]] in self.vertices[start..].array_windows() {
-                self.travel = [self.travel[0] + (x1 - x0).abs(), self.travel[1] + (y1 - y0).abs()];
+                self.travel = [
+                    self.travel[0] + (x1 - x0).abs(),
+                    self.travel[1] + (y1 - y0).abs(),
+                ];
                 twice_area += ((x0 - first[0]) + (x1 - first[0])) * (y1 - y0);
             }
             if is_ring && (twice_area < 0.0) == (path == Path::Shell) {

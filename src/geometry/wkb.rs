@@ -17,7 +17,9 @@ const STORED_BACKWARDS: usize = 4096;
 /// Why some bytes are not read as a geometry.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum GeometryError {
-    #[error("a geometry has the header {0:02x?}, which is not little-endian ISO WKB; read it with st_geomfromwkb")]
+    #[error(
+        "a geometry has the header {0:02x?}, which is not little-endian ISO WKB; read it with st_geomfromwkb"
+    )]
     Header([u8; HEADER_BYTES]),
     #[error("a geometry ends {0} bytes too soon; read it with st_geomfromwkb")]
     Truncated(usize),
@@ -66,7 +68,10 @@ pub fn point(wkb: &[u8]) -> Option<Outline> {
 #[inline(always)]
 pub(super) fn xy<const VERTEX_BYTES: usize>(vertex: &[u8; VERTEX_BYTES]) -> [f64; 2] {
     let numbers = vertex.as_chunks().0;
-    [f64::from_le_bytes(numbers[0]), f64::from_le_bytes(numbers[1])]
+    [
+        f64::from_le_bytes(numbers[0]),
+        f64::from_le_bytes(numbers[1]),
+    ]
 }
 
 #[inline(always)]
@@ -97,9 +102,15 @@ pub(super) trait Visitor {
 pub(super) fn walk(wkb: &[u8], visitor: &mut impl Visitor) -> Result<(), GeometryError> {
     // Most geometries are a plain line or a polygon of one ring, which need none of the loops.
     let single = |start: &[u8], path| wkb.strip_prefix(start).map(|unread| (unread, path));
-    match single(&[1, 2, 0, 0, 0], Path::Line).or_else(|| single(&[1, 3, 0, 0, 0, 1, 0, 0, 0], Path::Shell)) {
+    match single(&[1, 2, 0, 0, 0], Path::Line)
+        .or_else(|| single(&[1, 3, 0, 0, 0, 1, 0, 0, 0], Path::Shell))
+    {
         Some((unread, path)) => Reader { unread, visitor }.path::<XY_BYTES>(path),
-        None => Reader { unread: wkb, visitor }.members(),
+        None => Reader {
+            unread: wkb,
+            visitor,
+        }
+        .members(),
     }
 }
 
@@ -119,7 +130,9 @@ impl<'a, V: Visitor> Reader<'a, V> {
             // The thousands of the code are 1 for Z, 2 for M and 3 for both.
             members += match (order, u32::from_le_bytes(code)) {
                 (1, kind @ 1..=7) => self.member::<XY_BYTES>(kind)?,
-                (1, code @ (1001..=1007 | 2001..=2007)) => self.member::<{ XY_BYTES + 8 }>(code % 1000)?,
+                (1, code @ (1001..=1007 | 2001..=2007)) => {
+                    self.member::<{ XY_BYTES + 8 }>(code % 1000)?
+                }
                 (1, code @ 3001..=3007) => self.member::<{ XY_BYTES + 16 }>(code % 1000)?,
                 _ => return Err(GeometryError::Header(header)),
             };
@@ -136,7 +149,11 @@ impl<'a, V: Visitor> Reader<'a, V> {
         match kind {
             POINT => self.vertices::<VERTEX_BYTES>(Path::Point, 1)?,
             LINE | POLYGON => {
-                let (paths, first) = if kind == LINE { (1, Path::Line) } else { (self.count()?, Path::Shell) };
+                let (paths, first) = if kind == LINE {
+                    (1, Path::Line)
+                } else {
+                    (self.count()?, Path::Shell)
+                };
                 for index in 0..paths {
                     self.path::<VERTEX_BYTES>(if index == 0 { first } else { Path::Hole })?;
                 }
@@ -153,7 +170,11 @@ impl<'a, V: Visitor> Reader<'a, V> {
     }
 
     #[inline(always)]
-    fn vertices<const VERTEX_BYTES: usize>(&mut self, path: Path, count: u32) -> Result<(), GeometryError> {
+    fn vertices<const VERTEX_BYTES: usize>(
+        &mut self,
+        path: Path,
+        count: u32,
+    ) -> Result<(), GeometryError> {
         let bytes = self.take((count as usize).saturating_mul(VERTEX_BYTES))?;
         self.visitor.path(path, bytes.as_chunks::<VERTEX_BYTES>().0);
         Ok(())
@@ -161,7 +182,9 @@ impl<'a, V: Visitor> Reader<'a, V> {
 
     #[inline(always)]
     fn take(&mut self, len: usize) -> Result<&'a [u8], GeometryError> {
-        self.unread.split_off(..len).ok_or_else(|| GeometryError::Truncated(len - self.unread.len()))
+        self.unread
+            .split_off(..len)
+            .ok_or_else(|| GeometryError::Truncated(len - self.unread.len()))
     }
 
     #[inline(always)]
@@ -187,27 +210,48 @@ struct Extremes<S: Simd> {
 impl<S: Simd> Extremes<S> {
     #[inline(always)]
     fn new(simd: S, wkb_len: usize) -> Self {
-        let upcoming = if wkb_len < STORED_BACKWARDS { -8192 } else { 2048 };
-        Self { upcoming, least: f64x4::splat(simd, f64::INFINITY), most: f64x4::splat(simd, f64::NEG_INFINITY) }
+        let upcoming = if wkb_len < STORED_BACKWARDS {
+            -8192
+        } else {
+            2048
+        };
+        Self {
+            upcoming,
+            least: f64x4::splat(simd, f64::INFINITY),
+            most: f64x4::splat(simd, f64::NEG_INFINITY),
+        }
     }
 
     #[inline(always)]
     fn bbox(self) -> Bbox {
         let ((least, other_least), (most, other_most)) = (self.least.split(), self.most.split());
-        let ([xmin, ymin], [xmax, ymax]) = (least.min(other_least).into(), most.max(other_most).into());
-        Bbox { xmin, ymin, xmax, ymax }
+        let ([xmin, ymin], [xmax, ymax]) =
+            (least.min(other_least).into(), most.max(other_most).into());
+        Bbox {
+            xmin,
+            ymin,
+            xmax,
+            ymax,
+        }
     }
 
     /// Passes over NaN.
     #[inline(always)]
-    fn add<const VERTEX_BYTES: usize>(&mut self, first: &[u8; VERTEX_BYTES], second: &[u8; VERTEX_BYTES]) {
+    fn add<const VERTEX_BYTES: usize>(
+        &mut self,
+        first: &[u8; VERTEX_BYTES],
+        second: &[u8; VERTEX_BYTES],
+    ) {
         let ([x0, y0], [x1, y1]) = (xy(first), xy(second));
         let pair = f64x4::simd_from(self.least.simd, [x0, y0, x1, y1]);
         (self.least, self.most) = if cfg!(target_arch = "x86_64") {
             // Given a NaN, these instructions keep their second operand.
             (pair.min(self.least), pair.max(self.most))
         } else {
-            (pair.simd_lt(self.least).select(pair, self.least), pair.simd_gt(self.most).select(pair, self.most))
+            (
+                pair.simd_lt(self.least).select(pair, self.least),
+                pair.simd_gt(self.most).select(pair, self.most),
+            )
         };
     }
 }
@@ -216,7 +260,10 @@ impl<S: Simd> Visitor for Extremes<S> {
     #[inline(always)]
     fn path<const VERTEX_BYTES: usize>(&mut self, _: Path, mut vertices: &[[u8; VERTEX_BYTES]]) {
         while vertices.len() > STEP {
-            let upcoming = vertices.as_ptr().cast::<u8>().wrapping_offset(self.upcoming);
+            let upcoming = vertices
+                .as_ptr()
+                .cast::<u8>()
+                .wrapping_offset(self.upcoming);
             prefetch(self.least.simd, upcoming, STEP * VERTEX_BYTES);
             for at in (0..STEP).step_by(2) {
                 self.add(&vertices[at], &vertices[at + 1]);

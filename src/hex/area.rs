@@ -21,7 +21,12 @@ impl Bounds {
     /// The part within `radius` of `centre`: a disk, too, is a bound on each axis.
     #[inline(always)]
     fn near(self, centre: [i32; 3], radius: i32) -> Self {
-        Self(from_fn(|axis| [self.0[axis][0].max(centre[axis] - radius), self.0[axis][1].min(centre[axis] + radius)]))
+        Self(from_fn(|axis| {
+            [
+                self.0[axis][0].max(centre[axis] - radius),
+                self.0[axis][1].min(centre[axis] + radius),
+            ]
+        }))
     }
 
     /// Whether any cell lies within these bounds.
@@ -40,7 +45,8 @@ impl Bounds {
         let [a, b, c] = from_fn(|axis| i64::from(self.0[axis][1] - self.0[axis][0] + 1));
         let side = i64::from(1 - self.0[0][0] - self.0[1][0] - self.0[2][0]);
         let doubled = |cut: i64| (side - cut).max(0) * (side - cut + 1);
-        let corners = doubled(a) + doubled(b) + doubled(c) - doubled(a + b) - doubled(a + c) - doubled(b + c);
+        let corners =
+            doubled(a) + doubled(b) + doubled(c) - doubled(a + b) - doubled(a + c) - doubled(b + c);
         (doubled(0) - corners) as u64 / 2
     }
 }
@@ -64,8 +70,13 @@ impl Area {
         if min_radius > radius {
             return Err(HexError::InvertedRadii { min_radius, radius });
         }
-        let [min_radius, radius] = [min_radius, radius].map(|radius| radius.min(BEYOND_LATTICE) as i32);
-        Ok(Self { centre: centre.cube(), min_radius, radius })
+        let [min_radius, radius] =
+            [min_radius, radius].map(|radius| radius.min(BEYOND_LATTICE) as i32);
+        Ok(Self {
+            centre: centre.cube(),
+            min_radius,
+            radius,
+        })
     }
 
     #[inline(always)]
@@ -77,7 +88,10 @@ impl Area {
     /// What the outer disk and the hole in it leave of `bounds`.
     #[inline(always)]
     pub(super) fn disks(&self, bounds: Bounds) -> [Bounds; 2] {
-        [bounds.near(self.centre, self.radius), bounds.near(self.centre, self.min_radius - 1)]
+        [
+            bounds.near(self.centre, self.radius),
+            bounds.near(self.centre, self.min_radius - 1),
+        ]
     }
 
     /// The steps along one side of a ring that stay on the lattice.
@@ -88,7 +102,10 @@ impl Area {
         let (mut first, mut last) = (0, radius - 1);
         for (start, step) in corner.into_iter().zip(along) {
             if step != 0 {
-                (first, last) = (first.max(-MAX_AXIS - start * step), last.min(MAX_AXIS - start * step));
+                (first, last) = (
+                    first.max(-MAX_AXIS - start * step),
+                    last.min(MAX_AXIS - start * step),
+                );
             } else if start.abs() > MAX_AXIS {
                 last = -1;
             }
@@ -118,7 +135,9 @@ impl Cells {
             self.push([area.centre[0], area.centre[1]]);
         }
         for radius in area.min_radius..=area.radius {
-            (0..6).flat_map(|side| area.side(radius, side)).for_each(|cell| self.push(cell));
+            (0..6)
+                .flat_map(|side| area.side(radius, side))
+                .for_each(|cell| self.push(cell));
         }
         Ok(())
     }

@@ -19,7 +19,8 @@ pub struct Cell {
 /// Has no branches, so that a loop over it vectorises.
 #[inline(always)]
 fn on_lattice(q: i64, r: i64) -> bool {
-    let within = |axis: i64| axis.wrapping_add(MAX_AXIS.into()).cast_unsigned() <= 2 * MAX_AXIS as u64;
+    let within =
+        |axis: i64| axis.wrapping_add(MAX_AXIS.into()).cast_unsigned() <= 2 * MAX_AXIS as u64;
     within(q) & within(r) & within(q.wrapping_add(r))
 }
 
@@ -27,17 +28,30 @@ impl Cell {
     /// Refuses a cell that is off the lattice.
     #[inline]
     pub fn new(q: i64, r: i64) -> Result<Self, HexError> {
-        if on_lattice(q, r) { Ok(Self { q: q as i32, r: r as i32 }) } else { Err(HexError::OffLattice { q, r }) }
+        if on_lattice(q, r) {
+            Ok(Self {
+                q: q as i32,
+                r: r as i32,
+            })
+        } else {
+            Err(HexError::OffLattice { q, r })
+        }
     }
 
     /// Checks whole columns at once, which leaves the loop over their cells free to vectorise.
     #[inline(always)]
-    pub fn column<T: Copy + Into<i64>>(q: &[T], r: &[T]) -> Result<impl Iterator<Item = Self>, HexError> {
+    pub fn column<T: Copy + Into<i64>>(
+        q: &[T],
+        r: &[T],
+    ) -> Result<impl Iterator<Item = Self>, HexError> {
         let pairs = || q.iter().zip(r).map(|(&q, &r)| (q.into(), r.into()));
         if !vectorised!(pairs().fold(true, |valid, (q, r)| valid & on_lattice(q, r))) {
             pairs().try_for_each(|(q, r)| Self::new(q, r).map(drop))?;
         }
-        Ok(pairs().map(|(q, r)| Self { q: q as i32, r: r as i32 }))
+        Ok(pairs().map(|(q, r)| Self {
+            q: q as i32,
+            r: r as i32,
+        }))
     }
 
     /// Its q and r.
@@ -63,7 +77,10 @@ impl Cell {
     #[inline]
     pub fn parent(self) -> Self {
         let sevenths = |value: i32| (value + 3).div_euclid(7);
-        Self { q: sevenths(3 * self.q + self.r), r: sevenths(2 * self.r - self.q) }
+        Self {
+            q: sevenths(3 * self.q + self.r),
+            r: sevenths(2 * self.r - self.q),
+        }
     }
 
     /// The central child and then its ring, as far as they lie on the lattice.

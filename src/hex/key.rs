@@ -17,7 +17,11 @@ impl CellKey {
     /// Refuses a number that is the key of no cell.
     pub fn new(key: impl Into<i128>) -> Result<Self, HexError> {
         let key = key.into();
-        u64::try_from(key).ok().filter(|&key| is_cell(key)).map(Self).ok_or(HexError::NotACell(key))
+        u64::try_from(key)
+            .ok()
+            .filter(|&key| is_cell(key))
+            .map(Self)
+            .ok_or(HexError::NotACell(key))
     }
 
     /// The key as a number.
@@ -34,11 +38,18 @@ fn is_cell(key: u64) -> bool {
     // The one value that the bits of an axis can hold and the lattice cannot: -2^18.
     let lowest = LANE << (KEY_BITS - 3) & LANE;
     let (q, r, s) = (axis(0), axis(1), axis(2));
-    (key >> KEY_BITS == 0) & (add(add(q, r), s) == 0) & (q != lowest) & (r != lowest) & (s != lowest)
+    (key >> KEY_BITS == 0)
+        & (add(add(q, r), s) == 0)
+        & (q != lowest)
+        & (r != lowest)
+        & (s != lowest)
 }
 
 fn kernel() -> Kernel {
-    Kernel::new(Curve::Morton, Shape::new(3, AXIS_BITS).expect("57 bits fit a key"))
+    Kernel::new(
+        Curve::Morton,
+        Shape::new(3, AXIS_BITS).expect("57 bits fit a key"),
+    )
 }
 
 /// The keys of a column of cells.
@@ -46,12 +57,18 @@ pub fn encode<T: Copy + Into<i64>>(q: &[T], r: &[T], keys: &mut [u64]) -> Result
     const BATCH: usize = 2048;
     let zigzag = |axis: i32| ((axis << 1) ^ (axis >> 31)).cast_unsigned();
     let mut axes = [[0u32; BATCH]; 3];
-    for ((q, r), keys) in q.chunks(BATCH).zip(r.chunks(BATCH)).zip(keys.chunks_mut(BATCH)) {
+    for ((q, r), keys) in q
+        .chunks(BATCH)
+        .zip(r.chunks(BATCH))
+        .zip(keys.chunks_mut(BATCH))
+    {
         let (cells, [zs, zr, zq]) = (Cell::column(q, r)?, &mut axes);
-        vectorised!(for ((cell, zq), (zr, zs)) in cells.zip(zq).zip(zr.iter_mut().zip(zs)) {
-            let [q, r, s] = cell.cube();
-            (*zq, *zr, *zs) = (zigzag(q), zigzag(r), zigzag(s));
-        });
+        vectorised!(
+            for ((cell, zq), (zr, zs)) in cells.zip(zq).zip(zr.iter_mut().zip(zs)) {
+                let [q, r, s] = cell.cube();
+                (*zq, *zr, *zs) = (zigzag(q), zigzag(r), zigzag(s));
+            }
+        );
         kernel().encode(&axes, keys);
     }
     Ok(())
@@ -60,7 +77,8 @@ pub fn encode<T: Copy + Into<i64>>(q: &[T], r: &[T], keys: &mut [u64]) -> Result
 /// The cells of a column of keys.
 pub fn decode(keys: &[u64], q: &mut [i32], r: &mut [i32]) -> Result<(), HexError> {
     if !vectorised!(keys.iter().fold(true, |valid, &key| valid & is_cell(key))) {
-        keys.iter().try_for_each(|&key| CellKey::new(key).map(drop))?;
+        keys.iter()
+            .try_for_each(|&key| CellKey::new(key).map(drop))?;
     }
     let [q, r] = [q, r].map(bytemuck::cast_slice_mut::<i32, u32>);
     kernel().decode(keys, &mut [&mut vec![0; keys.len()][..], r, q]);

@@ -17,7 +17,9 @@ pub use key::{CellKey, decode, encode};
 /// Why a cell, key or area is refused.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum HexError {
-    #[error("the cell ({q}, {r}) is off the lattice; keep q, r and q + r within -{MAX_AXIS} to {MAX_AXIS}")]
+    #[error(
+        "the cell ({q}, {r}) is off the lattice; keep q, r and q + r within -{MAX_AXIS} to {MAX_AXIS}"
+    )]
     OffLattice { q: i64, r: i64 },
     #[error("the key {0} is not a cell; pass a key made by hexcell_encode")]
     NotACell(i128),

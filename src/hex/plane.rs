@@ -26,7 +26,10 @@ impl Lattice {
     /// The lattice whose origin is that of the plane.
     #[inline(always)]
     pub fn at_zero(size: f64) -> Self {
-        Self { size, origin: [0.0; 2] }
+        Self {
+            size,
+            origin: [0.0; 2],
+        }
     }
 
     /// The x and y of a cell's centre.
@@ -45,8 +48,14 @@ impl Lattice {
     #[inline(always)]
     fn near(self, cell: Cell, [across, up]: [i32; 2]) -> [f64; 2] {
         let [q, r] = cell.axial();
-        let (widths, sizes) = (f64::from(2 * q + r + across) / 2.0, f64::from(3 * r + up) / 2.0);
-        [SQRT_3 * widths * self.size + self.origin[0], sizes * self.size + self.origin[1]]
+        let (widths, sizes) = (
+            f64::from(2 * q + r + across) / 2.0,
+            f64::from(3 * r + up) / 2.0,
+        );
+        [
+            SQRT_3 * widths * self.size + self.origin[0],
+            sizes * self.size + self.origin[1],
+        ]
     }
 
     #[inline(always)]
@@ -62,7 +71,12 @@ pub fn bin(
     q: &mut [i32],
     r: &mut [i32],
 ) -> Result<(), HexError> {
-    let points = || x.iter().zip(y).zip(lattices.clone()).map(|((&x, &y), lattice)| (x, y, lattice));
+    let points = || {
+        x.iter()
+            .zip(y)
+            .zip(lattices.clone())
+            .map(|((&x, &y), lattice)| (x, y, lattice))
+    };
     let all_valid = vectorised!({
         let mut all_valid = true;
         for ((x, y, lattice), (q, r)) in points().zip(q.iter_mut().zip(r)) {
@@ -72,8 +86,14 @@ pub fn bin(
         }
         all_valid
     });
-    if !all_valid && let Some((x, y, lattice)) = points().find(|&(x, y, lattice)| !lattice.nearest(x, y).1) {
-        return Err(HexError::PointOffLattice { x, y, size: lattice.size });
+    if !all_valid
+        && let Some((x, y, lattice)) = points().find(|&(x, y, lattice)| !lattice.nearest(x, y).1)
+    {
+        return Err(HexError::PointOffLattice {
+            x,
+            y,
+            size: lattice.size,
+        });
     }
     Ok(())
 }
@@ -90,8 +110,18 @@ fn nearest(x: f64, y: f64, size: f64) -> ([i32; 2], bool) {
     let ((q, q_error), (r, r_error), (s, s_error)) = (round(q), round(r), round(-q - r));
     // Rounding may break q + r + s = 0; the axis that it moved furthest then gives way.
     let move_q = (q_error > r_error) & (q_error > s_error);
-    let (q, r) = (if move_q { -r - s } else { q }, if !move_q & (r_error > s_error) { -q - s } else { r });
+    let (q, r) = (
+        if move_q { -r - s } else { q },
+        if !move_q & (r_error > s_error) {
+            -q - s
+        } else {
+            r
+        },
+    );
     let within = |axis: f64| axis.abs() <= MAX_AXIS.into();
     let integer = |axis: f64| (axis + ROUNDER).to_bits() as i32;
-    ([integer(q), integer(r)], within(q) & within(r) & within(q + r))
+    (
+        [integer(q), integer(r)],
+        within(q) & within(r) & within(q + r),
+    )
 }

@@ -31,7 +31,13 @@ impl Prefix {
     pub fn empty() -> Self {
         // The one value too many, -2^18, keeps the intervals' lengths powers of two. `pieces` leaves it out.
         let intervals = [[[0, MAX_AXIS], [-MAX_AXIS - 1, -1]]; 3];
-        Self { first_key: 0, intervals, live_signs: 0x7f, free_bits: KEY_BITS, cells: Bounds::LATTICE.cells() }
+        Self {
+            first_key: 0,
+            intervals,
+            live_signs: 0x7f,
+            free_bits: KEY_BITS,
+            cells: Bounds::LATTICE.cells(),
+        }
     }
 
     #[inline(always)]
@@ -41,7 +47,12 @@ impl Prefix {
             let signs = (live != 0).then(|| live.trailing_zeros())?;
             live &= live - 1;
             let side = |axis: usize| self.intervals[axis][(signs >> axis & 1) as usize];
-            Some(Piece { signs, bounds: Bounds(from_fn(|axis| [side(axis)[0].max(-MAX_AXIS), side(axis)[1]])) })
+            Some(Piece {
+                signs,
+                bounds: Bounds(from_fn(|axis| {
+                    [side(axis)[0].max(-MAX_AXIS), side(axis)[1]]
+                })),
+            })
         })
     }
 
@@ -60,7 +71,10 @@ impl Prefix {
         let free_bits = self.free_bits - 1;
         let (axis, level) = ((free_bits % 3) as usize, free_bits / 3);
         let mut early = Self { free_bits, ..*self };
-        let mut late = Self { first_key: self.first_key | 1 << free_bits, ..early };
+        let mut late = Self {
+            first_key: self.first_key | 1 << free_bits,
+            ..early
+        };
         if level == 0 {
             // The last bit of an axis is its sign.
             let negative = [0b1010_1010, 0b1100_1100, 0b1111_0000][axis];
@@ -78,7 +92,8 @@ impl Prefix {
             dead_signs |= u8::from(piece_cells == 0) << piece.signs;
             also(piece.bounds);
         }
-        (early.cells, late.cells, early.live_signs) = (cells, self.cells - cells, early.live_signs & !dead_signs);
+        (early.cells, late.cells, early.live_signs) =
+            (cells, self.cells - cells, early.live_signs & !dead_signs);
         [early, late]
     }
 }
@@ -88,7 +103,9 @@ pub fn ranks_to_keys<'a>(ranks: impl Iterator<Item = &'a mut u64>) {
     let mut path = Vec::with_capacity(KEY_BITS as usize);
     path.push((Prefix::empty(), 0));
     for rank in ranks {
-        let (mut prefix, mut start) = path.pop().expect("the last prefix on the path ends with the last cell");
+        let (mut prefix, mut start) = path
+            .pop()
+            .expect("the last prefix on the path ends with the last cell");
         while *rank >= start + prefix.cells {
             (prefix, start) = path.pop().expect("a rank is below the number of cells");
         }

@@ -24,20 +24,29 @@ impl Part {
     /// and along its edges the same few outlines recur.
     #[inline(always)]
     fn outline(&self) -> impl Iterator<Item = [i32; 20]> {
-        self.prefix.pieces().filter(|piece| piece.bounds.has_cells()).map(|piece| {
-            let corner = self.prefix.corner(piece);
-            let [outer, inner] = self.area.disks(piece.bounds);
-            let mut outline = [0; 20];
-            (outline[18], outline[19]) = (piece.signs as i32, corner.iter().sum());
-            for (slots, bounds) in outline.as_chunks_mut::<6>().0.iter_mut().zip([piece.bounds, outer, inner]) {
-                *slots = if bounds.has_cells() {
-                    from_fn(|at| bounds.0[at / 2][at % 2] - corner[at / 2])
-                } else {
-                    [i32::MIN; 6]
-                };
-            }
-            outline
-        })
+        self.prefix
+            .pieces()
+            .filter(|piece| piece.bounds.has_cells())
+            .map(|piece| {
+                let corner = self.prefix.corner(piece);
+                let [outer, inner] = self.area.disks(piece.bounds);
+                let mut outline = [0; 20];
+                (outline[18], outline[19]) = (piece.signs as i32, corner.iter().sum());
+                for (slots, bounds) in
+                    outline
+                        .as_chunks_mut::<6>()
+                        .0
+                        .iter_mut()
+                        .zip([piece.bounds, outer, inner])
+                {
+                    *slots = if bounds.has_cells() {
+                        from_fn(|at| bounds.0[at / 2][at % 2] - corner[at / 2])
+                    } else {
+                        [i32::MIN; 6]
+                    };
+                }
+                outline
+            })
     }
 }
 
@@ -64,9 +73,21 @@ impl Region for Part {
     #[inline]
     fn halves(&self) -> Halves<Self> {
         let mut members = 0;
-        let [early, late] = self.prefix.halves(|piece| members += self.area.cells_within(piece));
-        let part = |prefix, members| (members > 0).then_some(Self { area: self.area, prefix, members });
-        Halves { early: part(early, members), late: part(late, self.members - members), middle: early.cells.into() }
+        let [early, late] = self
+            .prefix
+            .halves(|piece| members += self.area.cells_within(piece));
+        let part = |prefix, members| {
+            (members > 0).then_some(Self {
+                area: self.area,
+                prefix,
+                members,
+            })
+        };
+        Halves {
+            early: part(early, members),
+            late: part(late, self.members - members),
+            middle: early.cells.into(),
+        }
     }
 
     fn members(&self) -> u128 {
@@ -77,12 +98,31 @@ impl Region for Part {
         let (mut part, mut start) = (*self, 0);
         while part.members < part.prefix.cells {
             match (part.halves(), end) {
-                (Halves { early: Some(early), .. }, End::First)
-                | (Halves { early: Some(early), late: None, .. }, _) => part = early,
-                (Halves { late, middle, .. }, _) => (part, start) = (late.expect("a part has members"), start + middle),
+                (
+                    Halves {
+                        early: Some(early), ..
+                    },
+                    End::First,
+                )
+                | (
+                    Halves {
+                        early: Some(early),
+                        late: None,
+                        ..
+                    },
+                    _,
+                ) => part = early,
+                (Halves { late, middle, .. }, _) => {
+                    (part, start) = (late.expect("a part has members"), start + middle)
+                }
             }
         }
-        start + if end == End::First { 0 } else { u128::from(part.members - 1) }
+        start
+            + if end == End::First {
+                0
+            } else {
+                u128::from(part.members - 1)
+            }
     }
 }
 
@@ -91,8 +131,20 @@ impl Area {
     pub fn cover(self, budget: Budget, covers: &mut Covers<u64>) -> Result<(), CoverError> {
         let (members, start) = (self.cells_within(Bounds::LATTICE), covers.lo.len());
         if members > 0 {
-            covers.add_region(Part { area: self, prefix: Prefix::empty(), members }, budget)?;
-            ranks_to_keys(covers.lo[start..].iter_mut().zip(&mut covers.hi[start..]).flat_map(|(lo, hi)| [lo, hi]));
+            covers.add_region(
+                Part {
+                    area: self,
+                    prefix: Prefix::empty(),
+                    members,
+                },
+                budget,
+            )?;
+            ranks_to_keys(
+                covers.lo[start..]
+                    .iter_mut()
+                    .zip(&mut covers.hi[start..])
+                    .flat_map(|(lo, hi)| [lo, hi]),
+            );
         }
         Ok(())
     }

@@ -24,7 +24,13 @@ impl<'a> Batch<'a> {
         len: usize,
         factory: Option<Factory<'a>>,
     ) -> Self {
-        Self { arguments, len, factory, nulls: RefCell::default(), scratch: RefCell::default() }
+        Self {
+            arguments,
+            len,
+            factory,
+            nulls: RefCell::default(),
+            scratch: RefCell::default(),
+        }
     }
 
     /// The number of rows.
@@ -69,10 +75,19 @@ impl<'a> Batch<'a> {
 
     /// The first row with a bad value, passing over NULL rows, whose bytes mean nothing. Fast when there is none.
     #[inline]
-    pub fn find_bad<T: Copy>(&self, values: &[T], is_bad: impl Fn(T) -> bool + Copy) -> Option<usize> {
+    pub fn find_bad<T: Copy>(
+        &self,
+        values: &[T],
+        is_bad: impl Fn(T) -> bool + Copy,
+    ) -> Option<usize> {
         let values = &values[..self.len];
-        let any_bad = crate::vectorised!(values.iter().fold(false, |any, &value| any | is_bad(value)));
-        if any_bad { (0..self.len).find(|&row| is_bad(values[row]) && !self.is_null(row)) } else { None }
+        let any_bad =
+            crate::vectorised!(values.iter().fold(false, |any, &value| any | is_bad(value)));
+        if any_bad {
+            (0..self.len).find(|&row| is_bad(values[row]) && !self.is_null(row))
+        } else {
+            None
+        }
     }
 
     /// The rows whose result is NULL.
@@ -91,11 +106,20 @@ impl<'a> Batch<'a> {
     }
 
     /// An empty vector that lives as long as the batch.
-    pub(super) fn scratch_vector(&self, logical_type: &Type) -> Result<sys::duckdb_v2_vector_handle> {
+    pub(super) fn scratch_vector(
+        &self,
+        logical_type: &Type,
+    ) -> Result<sys::duckdb_v2_vector_handle> {
         // SAFETY: the chunk has one column, and the batch keeps it.
         unsafe {
-            let chunk = get!(duckdb_v2_data_chunk_create(self.factory().handle, &logical_type.handle(), 1))?;
-            self.scratch.borrow_mut().push(Owned::new(chunk, sys::duckdb_v2_data_chunk_destroy));
+            let chunk = get!(duckdb_v2_data_chunk_create(
+                self.factory().handle,
+                &logical_type.handle(),
+                1
+            ))?;
+            self.scratch
+                .borrow_mut()
+                .push(Owned::new(chunk, sys::duckdb_v2_data_chunk_destroy));
             get!(duckdb_v2_data_chunk_get_vector(chunk, 0))
         }
     }

@@ -23,13 +23,29 @@ impl Bind<'_> {
         let (mut fixed, mut repeated) = (0, 0);
         // SAFETY: unwanted counts may be null; the indices are below the count, and each type is ours.
         unsafe {
-            call!(duckdb_v2_function_bind_get_arg_count(info, &mut fixed, &mut repeated, null_mut(), null_mut()))?;
-            let type_of = |index| Type::own(get!(duckdb_v2_function_bind_get_arg_type(info, index))?);
-            let types = (0..fixed + repeated).map(type_of).collect::<Result<Vec<_>>>()?;
-            if types.iter().any(|logical_type| logical_type.id() == TypeId::Unknown) {
+            call!(duckdb_v2_function_bind_get_arg_count(
+                info,
+                &mut fixed,
+                &mut repeated,
+                null_mut(),
+                null_mut()
+            ))?;
+            let type_of =
+                |index| Type::own(get!(duckdb_v2_function_bind_get_arg_type(info, index))?);
+            let types = (0..fixed + repeated)
+                .map(type_of)
+                .collect::<Result<Vec<_>>>()?;
+            if types
+                .iter()
+                .any(|logical_type| logical_type.id() == TypeId::Unknown)
+            {
                 return Err(Error::unresolved());
             }
-            Ok(Self { info, factory: Factory::of_context(context)?, types })
+            Ok(Self {
+                info,
+                factory: Factory::of_context(context)?,
+                types,
+            })
         }
     }
 
@@ -46,13 +62,23 @@ impl Bind<'_> {
     /// The parameter's name; empty for a repeated one.
     pub fn name(&self, index: usize) -> Result<String> {
         // SAFETY: DuckDB checks the index, and the name is copied during the callback.
-        let name = unsafe { borrow_bytes(get!(duckdb_v2_function_bind_get_arg_name(self.info, index as u64))?) };
+        let name = unsafe {
+            borrow_bytes(get!(duckdb_v2_function_bind_get_arg_name(
+                self.info,
+                index as u64
+            ))?)
+        };
         Ok(String::from_utf8_lossy(name).into_owned())
     }
 
     fn evaluate(&self, index: usize) -> Result<Value> {
         // SAFETY: DuckDB checks the index, and the value is ours.
-        unsafe { Ok(Value::own(get!(duckdb_v2_function_bind_get_arg_value(self.info, index as u64))?)) }
+        unsafe {
+            Ok(Value::own(get!(duckdb_v2_function_bind_get_arg_value(
+                self.info,
+                index as u64
+            ))?))
+        }
     }
 
     /// An argument that has to be a constant.
@@ -78,7 +104,11 @@ impl Bind<'_> {
     pub fn integer(&self, index: usize) -> Result<i128> {
         let value = self.constant(index)?;
         if value.is_null() || !self.types[index].id().is_integer() {
-            crate::bail!("{} is {value} ({}); pass an integer", self.name(index)?, self.types[index]);
+            crate::bail!(
+                "{} is {value} ({}); pass an integer",
+                self.name(index)?,
+                self.types[index]
+            );
         }
         value.integer()
     }

@@ -20,25 +20,43 @@ pub struct Error {
 impl Error {
     /// An ordinary SQL error. The function's name is put before the message later.
     pub fn new(message: impl Display) -> Self {
-        Self { message: message.to_string(), code: None, caller: None }
+        Self {
+            message: message.to_string(),
+            code: None,
+            caller: None,
+        }
     }
 
     /// Names this function in the message, instead of the one whose callback reports it.
     pub fn in_caller(self, name: &str) -> Self {
-        Self { caller: Some(name.into()), ..self }
+        Self {
+            caller: Some(name.into()),
+            ..self
+        }
     }
 
     /// Makes DuckDB bind the call again once a prepared statement has its parameters.
     pub(super) fn unresolved() -> Self {
-        Self { code: Some(Code::DUCKDB_V2_ERROR_QUERY_PARAMETER_NOT_RESOLVED), ..Self::new("a parameter has no value") }
+        Self {
+            code: Some(Code::DUCKDB_V2_ERROR_QUERY_PARAMETER_NOT_RESOLVED),
+            ..Self::new("a parameter has no value")
+        }
     }
 
     /// The message with the middle of a long one left out: a value, or an ENUM with its labels, may run to megabytes.
     pub(super) fn abridged(&self) -> String {
         const KEPT_AT_EACH_END: usize = 500;
         let characters: Vec<char> = self.message.chars().collect();
-        match characters.len().checked_sub(KEPT_AT_EACH_END).filter(|&tail| tail > KEPT_AT_EACH_END) {
-            Some(tail) => characters[..KEPT_AT_EACH_END].iter().chain(&['…']).chain(&characters[tail..]).collect(),
+        match characters
+            .len()
+            .checked_sub(KEPT_AT_EACH_END)
+            .filter(|&tail| tail > KEPT_AT_EACH_END)
+        {
+            Some(tail) => characters[..KEPT_AT_EACH_END]
+                .iter()
+                .chain(&['…'])
+                .chain(&characters[tail..])
+                .collect(),
             None => self.message.clone(),
         }
     }

@@ -41,7 +41,11 @@ pub unsafe fn check(code: Code, mut error: sys::duckdb_v2_error_info_handle) -> 
         sys::duckdb_v2_error_info_get_raw_text(error, &mut text);
         let message = String::from_utf8_lossy(borrow_bytes(text)).into_owned();
         sys::duckdb_v2_error_info_destroy(&mut error);
-        Err(Error { message, code: Some(code), caller: None })
+        Err(Error {
+            message,
+            code: Some(code),
+            caller: None,
+        })
     }
 }
 
@@ -49,7 +53,11 @@ pub unsafe fn check(code: Code, mut error: sys::duckdb_v2_error_info_handle) -> 
 /// `text` stays valid for `'a`.
 pub unsafe fn borrow_bytes<'a>(text: sys::duckdb_v2_str) -> &'a [u8] {
     // SAFETY: DuckDB gives a null pointer only with a length of zero.
-    if text.len == 0 { &[] } else { unsafe { std::slice::from_raw_parts(text.ptr.cast(), text.len as usize) } }
+    if text.len == 0 {
+        &[]
+    } else {
+        unsafe { std::slice::from_raw_parts(text.ptr.cast(), text.len as usize) }
+    }
 }
 
 /// Runs a function that reports the length of its text first and fills a buffer second.
@@ -87,7 +95,11 @@ pub fn opaque<T: Send>(value: T) -> sys::duckdb_v2_opaque {
         // SAFETY: DuckDB passes back the pointer made below, once.
         drop(unsafe { Box::from_raw(pointer.cast::<T>()) });
     }
-    sys::duckdb_v2_opaque { ptr: Box::into_raw(Box::new(value)).cast(), destroy: Some(destroy::<T>), equals: None }
+    sys::duckdb_v2_opaque {
+        ptr: Box::into_raw(Box::new(value)).cast(),
+        destroy: Some(destroy::<T>),
+        equals: None,
+    }
 }
 
 /// Like [`opaque`], for a scalar or aggregate call. DuckDB compares the function and its arguments itself, and they
@@ -96,7 +108,10 @@ pub fn bind_data<T: Send + Sync>(plan: T) -> sys::duckdb_v2_opaque {
     extern "C" fn equal(_: *mut c_void, _: *mut c_void) -> bool {
         true
     }
-    sys::duckdb_v2_opaque { equals: Some(equal), ..opaque(plan) }
+    sys::duckdb_v2_opaque {
+        equals: Some(equal),
+        ..opaque(plan)
+    }
 }
 
 /// What a function was registered with.
@@ -133,9 +148,20 @@ pub unsafe fn guard<T>(
 
 /// # Safety
 /// `slot` is the callback's error slot.
-pub unsafe fn guard_named(slot: ErrorSlot, stage: Stage, name: &str, work: impl FnOnce() -> Result<()>) {
-    let panicked = |_| Err(Error::new("a bug in lindel stopped this query; please report it"));
-    let Err(error) = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(panicked) else { return };
+pub unsafe fn guard_named(
+    slot: ErrorSlot,
+    stage: Stage,
+    name: &str,
+    work: impl FnOnce() -> Result<()>,
+) {
+    let panicked = |_| {
+        Err(Error::new(
+            "a bug in lindel stopped this query; please report it",
+        ))
+    };
+    let Err(error) = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(panicked) else {
+        return;
+    };
     // The internal and fatal codes would invalidate the database, so only these pass through.
     let code = match (error.code, stage) {
         (
@@ -150,10 +176,16 @@ pub unsafe fn guard_named(slot: ErrorSlot, stage: Stage, name: &str, work: impl 
         (_, Stage::Running) => Code::DUCKDB_V2_ERROR_INPUT_INVALID,
     };
     // The function behind a macro has the macro's name after two underscores.
-    let name = error.caller.as_deref().unwrap_or(name.trim_start_matches('_'));
+    let name = error
+        .caller
+        .as_deref()
+        .unwrap_or(name.trim_start_matches('_'));
     // SAFETY: the slot holds a live handle for the whole callback, and DuckDB copies the text.
     unsafe {
         sys::duckdb_v2_error_info_set_code(*slot, code);
-        sys::duckdb_v2_error_info_set_text(*slot, &(&format!("{name}: {}", error.abridged())).into());
+        sys::duckdb_v2_error_info_set_text(
+            *slot,
+            &(&format!("{name}: {}", error.abridged())).into(),
+        );
     }
 }

@@ -17,7 +17,10 @@ pub struct Interrupts<'a> {
 impl<'a> Interrupts<'a> {
     /// Starts the clock between two checks.
     pub fn new(factory: Factory<'a>) -> Self {
-        Self { factory, asked: Instant::now() }
+        Self {
+            factory,
+            asked: Instant::now(),
+        }
     }
 
     /// Fails with DuckDB's own error if the query was interrupted. Cheap enough to call every microsecond.
@@ -25,7 +28,11 @@ impl<'a> Interrupts<'a> {
     /// The C API has no call for this, but a glob checks for an interrupt, and the empty pattern touches no file.
     /// Where external access is switched off, DuckDB refuses the glob first, and the interrupt waits for the callback.
     pub fn check(&mut self) -> Result<()> {
-        if self.asked.elapsed() < PAUSE { Ok(()) } else { self.check_now() }
+        if self.asked.elapsed() < PAUSE {
+            Ok(())
+        } else {
+            self.check_now()
+        }
     }
 
     /// The same, however recently it was asked.

@@ -17,13 +17,18 @@ impl Nulls {
     /// Those of `len` rows that `is_null` accepts.
     pub fn from_fn(len: usize, is_null: impl Fn(usize) -> bool) -> Self {
         let word = |first: usize| {
-            (first..len.min(first + 64)).fold(0, |word, row| word | u64::from(is_null(row)) << (row % 64))
+            (first..len.min(first + 64))
+                .fold(0, |word, row| word | u64::from(is_null(row)) << (row % 64))
         };
         Self::from_words((0..len).step_by(64).map(word).collect())
     }
 
     fn from_words(words: Vec<u64>) -> Self {
-        if words.iter().all(|&word| word == 0) { Self::default() } else { Self(words) }
+        if words.iter().all(|&word| word == 0) {
+            Self::default()
+        } else {
+            Self(words)
+        }
     }
 
     /// Whether no row is NULL.
@@ -39,7 +44,9 @@ impl Nulls {
     /// Whether this row is NULL.
     #[inline]
     pub fn contains(&self, row: usize) -> bool {
-        self.0.get(row / 64).is_some_and(|word| word >> (row % 64) & 1 == 1)
+        self.0
+            .get(row / 64)
+            .is_some_and(|word| word >> (row % 64) & 1 == 1)
     }
 
     /// Adds one row.
@@ -51,7 +58,10 @@ impl Nulls {
     /// Adds the rows of another set.
     pub fn extend(&mut self, other: &Self) {
         self.0.resize(self.0.len().max(other.0.len()), 0);
-        self.0.iter_mut().zip(&other.0).for_each(|(word, other)| *word |= other);
+        self.0
+            .iter_mut()
+            .zip(&other.0)
+            .for_each(|(word, other)| *word |= other);
     }
 
     /// The rows, ascending.

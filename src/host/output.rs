@@ -22,17 +22,31 @@ pub struct Output<'a> {
 impl<'a> Output<'a> {
     /// # Safety
     /// `vector` is flat and has room for the rows, and nothing else touches their values during `'a`.
-    pub(super) unsafe fn new(vector: sys::duckdb_v2_vector_handle, start: usize, len: usize) -> Result<Self> {
+    pub(super) unsafe fn new(
+        vector: sys::duckdb_v2_vector_handle,
+        start: usize,
+        len: usize,
+    ) -> Result<Self> {
         // SAFETY: the vector is live, and the type is ours.
         let logical_type = unsafe { Type::own(get!(duckdb_v2_vector_get_logical_type(vector))?) }?;
-        Ok(Self { vector, logical_type, start, len, callback: PhantomData })
+        Ok(Self {
+            vector,
+            logical_type,
+            start,
+            len,
+            callback: PhantomData,
+        })
     }
 
     /// Makes `vector` flat with at least `start + len` rows, and gives the last `len` of those.
     ///
     /// # Safety
     /// Nothing else touches these rows during `'a`.
-    pub(super) unsafe fn reserve(vector: sys::duckdb_v2_vector_handle, start: usize, len: usize) -> Result<Self> {
+    pub(super) unsafe fn reserve(
+        vector: sys::duckdb_v2_vector_handle,
+        start: usize,
+        len: usize,
+    ) -> Result<Self> {
         // SAFETY: setting the size of a flat vector makes room.
         unsafe {
             call!(duckdb_v2_vector_flatten(vector))?;
@@ -53,7 +67,10 @@ impl<'a> Output<'a> {
         unsafe {
             let data = get!(duckdb_v2_vector_get_data_mutable(self.vector))?.cast::<T>();
             assert!(data.is_aligned());
-            Ok(std::slice::from_raw_parts_mut(data.add(self.start), self.len))
+            Ok(std::slice::from_raw_parts_mut(
+                data.add(self.start),
+                self.len,
+            ))
         }
     }
 
@@ -64,7 +81,10 @@ impl<'a> Output<'a> {
 
     /// The stored bits of each row. `T` has the size of the type's storage.
     pub fn values<T: Pod>(mut self) -> Result<&'a mut [T]> {
-        assert_eq!(self.logical_type.width()?.map(|width| width.bytes()), Some(size_of::<T>()));
+        assert_eq!(
+            self.logical_type.width()?.map(|width| width.bytes()),
+            Some(size_of::<T>())
+        );
         // SAFETY: the size is right, and `self` is used up.
         unsafe { self.slots() }
     }
@@ -77,7 +97,8 @@ impl<'a> Output<'a> {
             let mut entry: sys::duckdb_v2_bytes = std::mem::zeroed();
             entry.value.inlined.length = u32::try_from(bytes.len())?;
             let inlined = bytes.len().min(INLINE_BYTES);
-            entry.value.inlined.inlined[..inlined].copy_from_slice(bytemuck::cast_slice(&bytes[..inlined]));
+            entry.value.inlined.inlined[..inlined]
+                .copy_from_slice(bytemuck::cast_slice(&bytes[..inlined]));
             if bytes.len() > INLINE_BYTES {
                 let arena = get!(duckdb_v2_vector_get_arena(self.vector))?;
                 let copy: *mut u8 = get!(duckdb_v2_arena_allocate(arena, bytes.len() as u64))?;
@@ -93,18 +114,28 @@ impl<'a> Output<'a> {
     pub fn set_null(&mut self, row: usize) -> Result<()> {
         assert!(row < self.len);
         // SAFETY: the row is within the vector.
-        unsafe { call!(duckdb_v2_vector_set_null(self.vector, (self.start + row) as u64)) }
+        unsafe {
+            call!(duckdb_v2_vector_set_null(
+                self.vector,
+                (self.start + row) as u64
+            ))
+        }
     }
 
     /// [`Self::set_null`] for all rows of a scalar's field at once.
     pub fn set_nulls(&mut self, is_null: impl Fn(usize) -> bool) -> Result<()> {
         // SAFETY: the same rows, and masking touches no values.
-        unsafe { Self::new(self.vector, self.start, self.len) }?.mask(&Nulls::from_fn(self.len, is_null))
+        unsafe { Self::new(self.vector, self.start, self.len) }?
+            .mask(&Nulls::from_fn(self.len, is_null))
     }
 
     /// The fields of a STRUCT.
     pub fn fields<const N: usize>(self) -> Result<[Self; N]> {
-        Ok(self.all_fields()?.try_into().ok().expect("the plan declared this many fields"))
+        Ok(self
+            .all_fields()?
+            .try_into()
+            .ok()
+            .expect("the plan declared this many fields"))
     }
 
     /// The fields of a STRUCT, however many.
@@ -134,7 +165,10 @@ impl<'a> Output<'a> {
             4 => interleave::<T, 4>(columns, slots),
             len => {
                 for (index, column) in columns.iter().enumerate() {
-                    slots.chunks_exact_mut(len).zip(column).for_each(|(array, &value)| array[index] = value);
+                    slots
+                        .chunks_exact_mut(len)
+                        .zip(column)
+                        .for_each(|(array, &value)| array[index] = value);
                 }
             }
         }
@@ -172,12 +206,21 @@ impl<'a> Output<'a> {
             let validity = get!(duckdb_v2_vector_flat_get_validity_mutable(self.vector))?;
             std::slice::from_raw_parts_mut::<u64>(validity, nulls.words().len())
         };
-        validity.iter_mut().zip(nulls.words()).for_each(|(valid, null)| *valid &= !null);
+        validity
+            .iter_mut()
+            .zip(nulls.words())
+            .for_each(|(valid, null)| *valid &= !null);
         match self.logical_type.id() {
-            TypeId::Struct => self.all_fields()?.into_iter().try_for_each(|field| field.mask(nulls)),
+            TypeId::Struct => self
+                .all_fields()?
+                .into_iter()
+                .try_for_each(|field| field.mask(nulls)),
             TypeId::Array => {
                 let (array_len, mut elements) = (self.logical_type.array_len()?, Nulls::default());
-                nulls.rows().flat_map(|row| row * array_len..(row + 1) * array_len).for_each(|at| elements.insert(at));
+                nulls
+                    .rows()
+                    .flat_map(|row| row * array_len..(row + 1) * array_len)
+                    .for_each(|at| elements.insert(at));
                 self.elements()?.mask(&elements)
             }
             _ => Ok(()),

@@ -13,13 +13,32 @@ impl Registry<'_> {
         unsafe {
             let function = get!(duckdb_v2_pragma_function_create(self.factory.handle))?;
             let _owned = Owned::new(function, sys::duckdb_v2_pragma_function_destroy);
-            call!(duckdb_v2_pragma_function_set_name(function, &(&signature.name).into()))?;
+            call!(duckdb_v2_pragma_function_set_name(
+                function,
+                &(&signature.name).into()
+            ))?;
             let parameters = get!(duckdb_v2_pragma_function_get_signature(function))?;
-            signature.declare(self.factory, parameters, get!(duckdb_v2_pragma_function_get_docs(function))?)?;
-            let registered = Registered { name: signature.name, inner: expand };
-            call!(duckdb_v2_pragma_function_set_user_data(function, &mut opaque(registered)))?;
-            call!(duckdb_v2_pragma_function_set_query_callback(function, Some(query)))?;
-            call!(duckdb_v2_extension_register_pragma_function(self.extension, function))
+            signature.declare(
+                self.factory,
+                parameters,
+                get!(duckdb_v2_pragma_function_get_docs(function))?,
+            )?;
+            let registered = Registered {
+                name: signature.name,
+                inner: expand,
+            };
+            call!(duckdb_v2_pragma_function_set_user_data(
+                function,
+                &mut opaque(registered)
+            ))?;
+            call!(duckdb_v2_pragma_function_set_query_callback(
+                function,
+                Some(query)
+            ))?;
+            call!(duckdb_v2_extension_register_pragma_function(
+                self.extension,
+                function
+            ))
         }
     }
 }
@@ -32,9 +51,17 @@ unsafe extern "C" fn query(
 ) {
     // SAFETY: the handles are live during the callback, and DuckDB copies the text.
     unsafe {
-        guard(slot, Stage::Binding, get!(duckdb_v2_function_bind_get_user_data(info)), |expand: &Expand| {
-            let statements = expand(&Bind::new(info, context)?)?.join(";\n");
-            call!(duckdb_v2_pragma_function_query_set_query(result, &(&statements).into()))
-        });
+        guard(
+            slot,
+            Stage::Binding,
+            get!(duckdb_v2_function_bind_get_user_data(info)),
+            |expand: &Expand| {
+                let statements = expand(&Bind::new(info, context)?)?.join(";\n");
+                call!(duckdb_v2_pragma_function_query_set_query(
+                    result,
+                    &(&statements).into()
+                ))
+            },
+        );
     }
 }

@@ -25,7 +25,10 @@ pub unsafe fn load(input: &ExtensionInput, register: fn(&Registry) -> Result<()>
     unsafe {
         if sys::duckdb_rs_extension_api_v2_init(input, API_VERSION) == Ok(true) {
             guard_named(input.err, Stage::Running, "lindel", || {
-                register(&Registry { extension: input.extension, factory: Factory::of_context(input.context)? })
+                register(&Registry {
+                    extension: input.extension,
+                    factory: Factory::of_context(input.context)?,
+                })
             });
         }
     }
@@ -39,11 +42,21 @@ impl Registry<'_> {
             let kind = MacroKind::DUCKDB_V2_MACRO_FUNCTION_TYPE_TABLE;
             let function = get!(duckdb_v2_macro_function_create(self.factory.handle, kind))?;
             let _owned = Owned::new(function, sys::duckdb_v2_macro_function_destroy);
-            call!(duckdb_v2_macro_function_set_name(function, &(&signature.name).into()))?;
+            call!(duckdb_v2_macro_function_set_name(
+                function,
+                &(&signature.name).into()
+            ))?;
             call!(duckdb_v2_macro_function_set_body(function, &body.into()))?;
             let parameters = get!(duckdb_v2_macro_function_get_signature(function))?;
-            signature.declare(self.factory, parameters, get!(duckdb_v2_macro_function_get_docs(function))?)?;
-            call!(duckdb_v2_extension_register_macro_function(self.extension, function))
+            signature.declare(
+                self.factory,
+                parameters,
+                get!(duckdb_v2_macro_function_get_docs(function))?,
+            )?;
+            call!(duckdb_v2_extension_register_macro_function(
+                self.extension,
+                function
+            ))
         }
     }
 }

@@ -13,10 +13,19 @@ impl Registry<'_> {
         unsafe {
             let scan = get!(duckdb_v2_replacement_scan_create(self.factory.handle))?;
             let _owned = Owned::new(scan, sys::duckdb_v2_replacement_scan_destroy);
-            let registered = Registered { name: "lindel".into(), inner: replace };
-            call!(duckdb_v2_replacement_scan_set_user_data(scan, &mut opaque(registered)))?;
+            let registered = Registered {
+                name: "lindel".into(),
+                inner: replace,
+            };
+            call!(duckdb_v2_replacement_scan_set_user_data(
+                scan,
+                &mut opaque(registered)
+            ))?;
             call!(duckdb_v2_replacement_scan_set_callback(scan, Some(ask)))?;
-            call!(duckdb_v2_extension_register_replacement_scan(self.extension, scan))
+            call!(duckdb_v2_extension_register_replacement_scan(
+                self.extension,
+                scan
+            ))
         }
     }
 }
@@ -28,16 +37,31 @@ unsafe extern "C" fn ask(
 ) {
     // SAFETY: the handles are live during the callback; the name is ours, and its parts are copied while it lives.
     unsafe {
-        guard(slot, Stage::Binding, get!(duckdb_v2_replacement_scan_get_user_data(info)), |replace: &Replace| {
-            let name = Owned::new(get!(duckdb_v2_replacement_scan_get_name(info))?, sys::duckdb_v2_qname_destroy);
-            let part =
-                |index| Ok(String::from_utf8_lossy(borrow_bytes(get!(duckdb_v2_qname_get_part(name.handle, index))?)));
-            let parts =
-                (0..get!(duckdb_v2_qname_get_part_count(name.handle))?).map(part).collect::<Result<Vec<_>>>()?;
-            match replace(Factory::of_context(context)?, &parts.join(".")) {
-                Some(query) => call!(duckdb_v2_replacement_scan_set_subquery(info, &(&query).into())),
-                None => Ok(()),
-            }
-        });
+        guard(
+            slot,
+            Stage::Binding,
+            get!(duckdb_v2_replacement_scan_get_user_data(info)),
+            |replace: &Replace| {
+                let name = Owned::new(
+                    get!(duckdb_v2_replacement_scan_get_name(info))?,
+                    sys::duckdb_v2_qname_destroy,
+                );
+                let part = |index| {
+                    Ok(String::from_utf8_lossy(borrow_bytes(get!(
+                        duckdb_v2_qname_get_part(name.handle, index)
+                    )?)))
+                };
+                let parts = (0..get!(duckdb_v2_qname_get_part_count(name.handle))?)
+                    .map(part)
+                    .collect::<Result<Vec<_>>>()?;
+                match replace(Factory::of_context(context)?, &parts.join(".")) {
+                    Some(query) => call!(duckdb_v2_replacement_scan_set_subquery(
+                        info,
+                        &(&query).into()
+                    )),
+                    None => Ok(()),
+                }
+            },
+        );
     }
 }

@@ -37,24 +37,35 @@ impl<'a> Rows<'a> {
         match self {
             _ if len == 0 => 0,
             Self::Strided { .. } => self.at(len - 1) + 1,
-            Self::Picked(positions) => positions.iter().fold(0, |end, &position| end.max(position)) as usize + 1,
+            Self::Picked(positions) => {
+                positions.iter().fold(0, |end, &position| end.max(position)) as usize + 1
+            }
         }
     }
 
     /// The positions of element `index` in the child of arrays of `array_len`.
     pub fn element(&self, array_len: usize, index: usize) -> Self {
         match self {
-            Self::Strided { start, step } => Self::Strided { start: start * array_len + index, step: step * array_len },
-            Self::Picked(positions) => {
-                Self::Picked(positions.iter().map(|p| p * array_len as u32 + index as u32).collect())
-            }
+            Self::Strided { start, step } => Self::Strided {
+                start: start * array_len + index,
+                step: step * array_len,
+            },
+            Self::Picked(positions) => Self::Picked(
+                positions
+                    .iter()
+                    .map(|p| p * array_len as u32 + index as u32)
+                    .collect(),
+            ),
         }
     }
 
     /// The positions after a dictionary's selection.
     pub fn through(&self, selection: &'a [u32], len: usize) -> Self {
         match *self {
-            Self::Strided { start, step: 0 } if len > 0 => Self::Strided { start: selection[start] as usize, step: 0 },
+            Self::Strided { start, step: 0 } if len > 0 => Self::Strided {
+                start: selection[start] as usize,
+                step: 0,
+            },
             Self::Strided { start, step: 1 } => Self::Picked(selection[start..][..len].into()),
             _ => Self::Picked((0..len).map(|row| selection[self.at(row)]).collect()),
         }
@@ -80,7 +91,10 @@ impl<'a> Rows<'a> {
             Self::Strided { start, step: 3 } => collect(len, |row| read(start + row * 3)),
             Self::Strided { start, step: 4 } => collect(len, |row| read(start + row * 4)),
             Self::Strided { start, step } => (0..len).map(|row| read(start + row * step)).collect(),
-            Self::Picked(ref positions) => positions[..len].iter().map(|&position| read(position as usize)).collect(),
+            Self::Picked(ref positions) => positions[..len]
+                .iter()
+                .map(|&position| read(position as usize))
+                .collect(),
         }
     }
 }

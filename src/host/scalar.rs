@@ -3,7 +3,9 @@
 use std::ptr::null_mut;
 use std::sync::Arc;
 
-use super::ffi::sys::{self, DUCKDB_V2_FUNCTION_PROPERTY_KEY as Key, DUCKDB_V2_FUNCTION_PROPERTY_VALUE as Setting};
+use super::ffi::sys::{
+    self, DUCKDB_V2_FUNCTION_PROPERTY_KEY as Key, DUCKDB_V2_FUNCTION_PROPERTY_VALUE as Setting,
+};
 use super::ffi::{ErrorSlot, Owned, Registered, Stage, bind_data, guard, opaque};
 use super::{Batch, Bind, Factory, Output, Registry, Result, Signature, Type, TypeId};
 
@@ -20,26 +22,43 @@ pub struct Plan {
 
 impl Plan {
     /// Each thread runs its own clone of `work`, so what it captures can serve as a cache or as scratch space.
-    pub fn new(result: Type, work: impl FnMut(&Batch, Output) -> Result<()> + Clone + Send + Sync + 'static) -> Self {
-        Self { result, new_worker: Box::new(move || Box::new(work.clone())) }
+    pub fn new(
+        result: Type,
+        work: impl FnMut(&Batch, Output) -> Result<()> + Clone + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            result,
+            new_worker: Box::new(move || Box::new(work.clone())),
+        }
     }
 
     /// For a call whose result is a VARCHAR that is known at bind, such as the text of a query.
     pub fn constant_text(factory: Factory, text: String) -> Result<Self> {
-        Ok(Self::new(factory.plain(TypeId::Varchar)?, move |batch, mut output| {
-            (0..batch.len()).try_for_each(|row| output.set_bytes(row, text.as_bytes()))
-        }))
+        Ok(Self::new(
+            factory.plain(TypeId::Varchar)?,
+            move |batch, mut output| {
+                (0..batch.len()).try_for_each(|row| output.set_bytes(row, text.as_bytes()))
+            },
+        ))
     }
 }
 
 /// # Safety
 /// Nothing else touches `result` meanwhile.
-pub(super) unsafe fn run(worker: &mut Worker, batch: &Batch, result: sys::duckdb_v2_vector_handle) -> Result<()> {
+pub(super) unsafe fn run(
+    worker: &mut Worker,
+    batch: &Batch,
+    result: sys::duckdb_v2_vector_handle,
+) -> Result<()> {
     // SAFETY: the first output is gone before the second is made.
     unsafe {
         worker(batch, Output::reserve(result, 0, batch.len())?)?;
         let nulls = batch.nulls();
-        if nulls.is_empty() { Ok(()) } else { Output::new(result, 0, batch.len())?.mask(&nulls) }
+        if nulls.is_empty() {
+            Ok(())
+        } else {
+            Output::new(result, 0, batch.len())?.mask(&nulls)
+        }
     }
 }
 
@@ -72,22 +91,52 @@ impl Registry<'_> {
         unsafe {
             let function = get!(duckdb_v2_scalar_function_create(self.factory.handle))?;
             let _owned = Owned::new(function, sys::duckdb_v2_scalar_function_destroy);
-            call!(duckdb_v2_scalar_function_set_name(function, &(&signature.name).into()))?;
+            call!(duckdb_v2_scalar_function_set_name(
+                function,
+                &(&signature.name).into()
+            ))?;
             let parameters = get!(duckdb_v2_scalar_function_get_signature(function))?;
-            signature.declare(self.factory, parameters, get!(duckdb_v2_scalar_function_get_docs(function))?)?;
+            signature.declare(
+                self.factory,
+                parameters,
+                get!(duckdb_v2_scalar_function_get_docs(function))?,
+            )?;
             signature.declare_result(self.factory, parameters)?;
             for (key, setting) in properties {
-                call!(duckdb_v2_scalar_function_set_property(function, key, setting))?;
+                call!(duckdb_v2_scalar_function_set_property(
+                    function, key, setting
+                ))?;
             }
-            let registered = Registered { name: signature.name.clone(), inner: binder };
-            call!(duckdb_v2_scalar_function_set_user_data(function, &mut opaque(registered)))?;
+            let registered = Registered {
+                name: signature.name.clone(),
+                inner: binder,
+            };
+            call!(duckdb_v2_scalar_function_set_user_data(
+                function,
+                &mut opaque(registered)
+            ))?;
             if !signature.has_fixed_result() {
-                call!(duckdb_v2_scalar_function_set_resolve_types_callback(function, Some(resolve_types)))?;
+                call!(duckdb_v2_scalar_function_set_resolve_types_callback(
+                    function,
+                    Some(resolve_types)
+                ))?;
             }
-            call!(duckdb_v2_scalar_function_set_bind_callback(function, Some(bind)))?;
-            call!(duckdb_v2_scalar_function_set_init_callback(function, Some(init)))?;
-            call!(duckdb_v2_scalar_function_set_exec_callback(function, Some(execute)))?;
-            call!(duckdb_v2_extension_register_scalar_function(self.extension, function))
+            call!(duckdb_v2_scalar_function_set_bind_callback(
+                function,
+                Some(bind)
+            ))?;
+            call!(duckdb_v2_scalar_function_set_init_callback(
+                function,
+                Some(init)
+            ))?;
+            call!(duckdb_v2_scalar_function_set_exec_callback(
+                function,
+                Some(execute)
+            ))?;
+            call!(duckdb_v2_extension_register_scalar_function(
+                self.extension,
+                function
+            ))
         }
     }
 }
@@ -100,10 +149,18 @@ unsafe extern "C" fn resolve_types(
 ) {
     // SAFETY: the handles are live during the callback, and DuckDB copies the type.
     unsafe {
-        guard(slot, Stage::Binding, get!(duckdb_v2_function_bind_get_user_data(info)), |binder: &Binder| {
-            let plan = binder(&Bind::new(info, context)?)?;
-            call!(duckdb_v2_scalar_function_resolve_types_set_return_type(result, plan.result.handle()))
-        });
+        guard(
+            slot,
+            Stage::Binding,
+            get!(duckdb_v2_function_bind_get_user_data(info)),
+            |binder: &Binder| {
+                let plan = binder(&Bind::new(info, context)?)?;
+                call!(duckdb_v2_scalar_function_resolve_types_set_return_type(
+                    result,
+                    plan.result.handle()
+                ))
+            },
+        );
     }
 }
 
@@ -115,10 +172,18 @@ unsafe extern "C" fn bind(
 ) {
     // SAFETY: the handles are live during the callback.
     unsafe {
-        guard(slot, Stage::Binding, get!(duckdb_v2_function_bind_get_user_data(info)), |binder: &Binder| {
-            let plan = binder(&Bind::new(info, context)?)?;
-            call!(duckdb_v2_scalar_function_bind_set_bind_data(result, &mut bind_data(plan)))
-        });
+        guard(
+            slot,
+            Stage::Binding,
+            get!(duckdb_v2_function_bind_get_user_data(info)),
+            |binder: &Binder| {
+                let plan = binder(&Bind::new(info, context)?)?;
+                call!(duckdb_v2_scalar_function_bind_set_bind_data(
+                    result,
+                    &mut bind_data(plan)
+                ))
+            },
+        );
     }
 }
 
@@ -129,10 +194,19 @@ unsafe extern "C" fn init(
 ) {
     // SAFETY: the bind data is the plan that `bind` set.
     unsafe {
-        guard(slot, Stage::Running, get!(duckdb_v2_scalar_function_init_get_user_data(info)), |_: &Binder| {
-            let plan = &*get!(duckdb_v2_scalar_function_init_get_bind_data(info))?.cast::<Plan>();
-            call!(duckdb_v2_scalar_function_init_set_init_data(info, &mut opaque((plan.new_worker)())))
-        });
+        guard(
+            slot,
+            Stage::Running,
+            get!(duckdb_v2_scalar_function_init_get_user_data(info)),
+            |_: &Binder| {
+                let plan =
+                    &*get!(duckdb_v2_scalar_function_init_get_bind_data(info))?.cast::<Plan>();
+                call!(duckdb_v2_scalar_function_init_set_init_data(
+                    info,
+                    &mut opaque((plan.new_worker)())
+                ))
+            },
+        );
     }
 }
 
@@ -143,22 +217,36 @@ unsafe extern "C" fn execute(
 ) {
     // SAFETY: the init data is the worker that `init` made for this thread, and the vectors live during the callback.
     unsafe {
-        guard(slot, Stage::Running, get!(duckdb_v2_scalar_function_exec_get_user_data(info)), |_: &Binder| {
-            let worker = get!(duckdb_v2_scalar_function_exec_get_init_data(info))?.cast::<Worker>();
-            let (mut fixed, mut repeated) = (0, 0);
-            call!(duckdb_v2_scalar_function_exec_get_arg_count(
-                info,
-                &mut fixed,
-                &mut repeated,
-                null_mut(),
-                null_mut()
-            ))?;
-            let arguments =
-                (0..fixed + repeated).map(|index| get!(duckdb_v2_scalar_function_exec_get_arg(info, index)));
-            let len = get!(duckdb_v2_scalar_function_exec_get_row_count(info))? as usize;
-            let batch = Batch::new(arguments.collect::<Result<_>>()?, len, Some(Factory::of_context(context)?));
-            let worker = worker.as_mut().expect("DuckDB calls init first");
-            run(worker, &batch, get!(duckdb_v2_scalar_function_exec_get_result(info))?)
-        });
+        guard(
+            slot,
+            Stage::Running,
+            get!(duckdb_v2_scalar_function_exec_get_user_data(info)),
+            |_: &Binder| {
+                let worker =
+                    get!(duckdb_v2_scalar_function_exec_get_init_data(info))?.cast::<Worker>();
+                let (mut fixed, mut repeated) = (0, 0);
+                call!(duckdb_v2_scalar_function_exec_get_arg_count(
+                    info,
+                    &mut fixed,
+                    &mut repeated,
+                    null_mut(),
+                    null_mut()
+                ))?;
+                let arguments = (0..fixed + repeated)
+                    .map(|index| get!(duckdb_v2_scalar_function_exec_get_arg(info, index)));
+                let len = get!(duckdb_v2_scalar_function_exec_get_row_count(info))? as usize;
+                let batch = Batch::new(
+                    arguments.collect::<Result<_>>()?,
+                    len,
+                    Some(Factory::of_context(context)?),
+                );
+                let worker = worker.as_mut().expect("DuckDB calls init first");
+                run(
+                    worker,
+                    &batch,
+                    get!(duckdb_v2_scalar_function_exec_get_result(info))?,
+                )
+            },
+        );
     }
 }

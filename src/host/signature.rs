@@ -29,9 +29,20 @@ enum Presence {
 
 impl Signature {
     /// Registering a name again adds an overload.
-    pub fn new(name: impl Into<String>, description: impl Into<String>, example: impl Into<String>) -> Self {
+    pub fn new(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        example: impl Into<String>,
+    ) -> Self {
         let (name, description, example) = (name.into(), description.into(), example.into());
-        Self { name, description, example, parameters: Vec::new(), result: TypeId::Any, is_volatile: false }
+        Self {
+            name,
+            description,
+            example,
+            parameters: Vec::new(),
+            result: TypeId::Any,
+            is_volatile: false,
+        }
     }
 
     fn with(mut self, name: &'static str, id: TypeId, presence: Presence) -> Self {
@@ -46,7 +57,9 @@ impl Signature {
 
     /// Required parameters of one type.
     pub fn typed(self, names: &[&'static str], id: TypeId) -> Self {
-        names.iter().fold(self, |signature, name| signature.required(name, id))
+        names
+            .iter()
+            .fold(self, |signature, name| signature.required(name, id))
     }
 
     /// Required parameters of any type.
@@ -81,7 +94,10 @@ impl Signature {
 
     /// For a scalar that has state or side effects. DuckDB then calls it for every row, even with constant arguments.
     pub fn volatile(self) -> Self {
-        Self { is_volatile: true, ..self }
+        Self {
+            is_volatile: true,
+            ..self
+        }
     }
 
     /// Whether the result has the same type in every call.
@@ -101,7 +117,9 @@ impl Signature {
             let logical_type = factory.plain(id)?;
             let default = match presence {
                 Presence::DefaultsTo(integer) => Some(Value::of_integer(factory, integer)?),
-                Presence::DefaultsToNull => Some(Value::null(factory, &factory.parse("\"NULL\"")?)?),
+                Presence::DefaultsToNull => {
+                    Some(Value::null(factory, &factory.parse("\"NULL\"")?)?)
+                }
                 Presence::Omissible => Some(Value::null(factory, &factory.parse(OMITTED_TYPE)?)?),
                 Presence::Required | Presence::Repeated => None,
             };
@@ -123,8 +141,15 @@ impl Signature {
         }
         // SAFETY: DuckDB copies the texts, and an example may have no title.
         unsafe {
-            call!(duckdb_v2_function_docs_set_description(docs, &(&self.description).into()))?;
-            call!(duckdb_v2_function_docs_add_example(docs, null(), &(&self.example).into()))?;
+            call!(duckdb_v2_function_docs_set_description(
+                docs,
+                &(&self.description).into()
+            ))?;
+            call!(duckdb_v2_function_docs_add_example(
+                docs,
+                null(),
+                &(&self.example).into()
+            ))?;
             call!(duckdb_v2_function_docs_add_category(docs, &"lindel".into()))
         }
     }
@@ -138,6 +163,11 @@ impl Signature {
     ) -> Result<()> {
         let result = factory.plain(self.result)?;
         // SAFETY: DuckDB copies the type.
-        unsafe { call!(duckdb_v2_function_signature_set_return_type(signature, result.handle())) }
+        unsafe {
+            call!(duckdb_v2_function_signature_set_return_type(
+                signature,
+                result.handle()
+            ))
+        }
     }
 }

@@ -20,10 +20,15 @@ impl Factory<'_> {
                 let storage = Batch::new(Vec::new(), texts.len(), Some(self));
                 let vector = storage.scratch_vector(&self.plain(TypeId::Varchar)?)?;
                 let mut output = Output::reserve(vector, 0, texts.len())?;
-                texts.iter().enumerate().try_for_each(|(row, text)| output.set_bytes(row, text.as_bytes()))?;
+                texts
+                    .iter()
+                    .enumerate()
+                    .try_for_each(|(row, text)| output.set_bytes(row, text.as_bytes()))?;
                 (storage, Batch::new(vec![vector], texts.len(), Some(self)))
             };
-            let column = types.iter().try_fold(batch.nullable_arg(0)?, |column, to| column.cast(to))?;
+            let column = types
+                .iter()
+                .try_fold(batch.nullable_arg(0)?, |column, to| column.cast(to))?;
             values.extend(read(&column)?);
         }
         Ok(values)

@@ -95,12 +95,18 @@ impl TypeId {
 
     /// UTINYINT to UHUGEINT.
     pub fn is_unsigned(self) -> bool {
-        matches!(self, Self::UTinyInt | Self::USmallInt | Self::UInteger | Self::UBigInt | Self::UHugeInt)
+        matches!(
+            self,
+            Self::UTinyInt | Self::USmallInt | Self::UInteger | Self::UBigInt | Self::UHugeInt
+        )
     }
 
     /// TINYINT to HUGEINT.
     pub fn is_signed(self) -> bool {
-        matches!(self, Self::TinyInt | Self::SmallInt | Self::Integer | Self::BigInt | Self::HugeInt)
+        matches!(
+            self,
+            Self::TinyInt | Self::SmallInt | Self::Integer | Self::BigInt | Self::HugeInt
+        )
     }
 
     /// Any integer, with or without a sign.

@@ -30,7 +30,10 @@ impl Type {
         unsafe {
             let owned = TypeHandle(Owned::new(handle, sys::duckdb_v2_logical_type_destroy)).into();
             call!(duckdb_v2_logical_type_get_id(handle, (&raw mut raw).cast()))?;
-            Ok(Self { owned, id: TypeId::from_raw(raw) })
+            Ok(Self {
+                owned,
+                id: TypeId::from_raw(raw),
+            })
         }
     }
 
@@ -54,8 +57,15 @@ impl Type {
         let mut name = sys::duckdb_v2_str::default();
         // SAFETY: DuckDB checks the index; the name is copied while the type lives, and the value is ours.
         unsafe {
-            let value = Value::own(get!(duckdb_v2_logical_type_get_param(self.handle(), index as u64, &mut name))?);
-            Ok((String::from_utf8_lossy(borrow_bytes(name)).into_owned(), value))
+            let value = Value::own(get!(duckdb_v2_logical_type_get_param(
+                self.handle(),
+                index as u64,
+                &mut name
+            ))?);
+            Ok((
+                String::from_utf8_lossy(borrow_bytes(name)).into_owned(),
+                value,
+            ))
         }
     }
 
@@ -71,18 +81,26 @@ impl Type {
 
     /// The names and types of a STRUCT's fields; a tuple's names are empty.
     pub fn fields(&self) -> Result<Vec<(String, Self)>> {
-        let field = |index| self.parameter(index).and_then(|(name, value)| Ok((name, value.as_type()?)));
+        let field = |index| {
+            self.parameter(index)
+                .and_then(|(name, value)| Ok((name, value.as_type()?)))
+        };
         (0..self.member_count()?).map(field).collect()
     }
 
     /// The labels of an ENUM.
     pub fn labels(&self) -> Result<Vec<String>> {
-        (0..self.member_count()?).map(|index| Ok(self.parameter(index)?.1.to_string())).collect()
+        (0..self.member_count()?)
+            .map(|index| Ok(self.parameter(index)?.1.to_string()))
+            .collect()
     }
 
     /// A DECIMAL's digits in all, and after the point.
     pub fn decimal_digits(&self) -> Result<(u32, u32)> {
-        Ok((self.parameter(0)?.1.integer()? as u32, self.parameter(1)?.1.integer()? as u32))
+        Ok((
+            self.parameter(0)?.1.integer()? as u32,
+            self.parameter(1)?.1.integer()? as u32,
+        ))
     }
 
     /// The size of a value, for types that are stored as one number.
@@ -93,7 +111,9 @@ impl Type {
             SmallInt | USmallInt => Width::U16,
             Null | Integer | UInteger | Float | Date => Width::U32,
             BigInt | UBigInt | Double | Time | TimeNs => Width::U64,
-            TimestampS | TimestampMs | Timestamp | TimestampNs | TimestampTz | TimestampTzNs => Width::U64,
+            TimestampS | TimestampMs | Timestamp | TimestampNs | TimestampTz | TimestampTzNs => {
+                Width::U64
+            }
             HugeInt | UHugeInt | Uuid => Width::U128,
             Decimal => match self.decimal_digits()?.0 {
                 ..=4 => Width::U16,
@@ -111,15 +131,22 @@ impl Type {
 impl PartialEq for Type {
     fn eq(&self, other: &Self) -> bool {
         // SAFETY: both handles are live.
-        unsafe { get!(duckdb_v2_logical_type_is_equal(self.handle(), other.handle())) }.unwrap_or(false)
+        unsafe {
+            get!(duckdb_v2_logical_type_is_equal(
+                self.handle(),
+                other.handle()
+            ))
+        }
+        .unwrap_or(false)
     }
 }
 
 impl fmt::Display for Type {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         // SAFETY: the handle is live, and `read_text` passes a buffer with its size.
-        let text =
-            read_text(|buffer, size| unsafe { get!(duckdb_v2_logical_type_to_text(self.handle(), buffer, size)) });
+        let text = read_text(|buffer, size| unsafe {
+            get!(duckdb_v2_logical_type_to_text(self.handle(), buffer, size))
+        });
         formatter.write_str(&text.map_err(|_| fmt::Error)?)
     }
 }

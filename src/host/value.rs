@@ -24,19 +24,34 @@ impl Value {
     /// An INTEGER.
     pub(super) fn of_integer(factory: Factory, integer: i32) -> Result<Self> {
         // SAFETY: the factory is live, and the new value is ours.
-        unsafe { Ok(Self::own(get!(duckdb_v2_value_create_int(factory.handle, integer))?)) }
+        unsafe {
+            Ok(Self::own(get!(duckdb_v2_value_create_int(
+                factory.handle,
+                integer
+            ))?))
+        }
     }
 
     /// A type as a value, to be the parameter of another type.
     pub(super) fn of_type(factory: Factory, logical_type: &Type) -> Result<Self> {
         // SAFETY: both handles are live, and the new value is ours.
-        unsafe { Ok(Self::own(get!(duckdb_v2_value_create_type(factory.handle, logical_type.handle()))?)) }
+        unsafe {
+            Ok(Self::own(get!(duckdb_v2_value_create_type(
+                factory.handle,
+                logical_type.handle()
+            ))?))
+        }
     }
 
     /// A NULL of this type.
     pub(super) fn null(factory: Factory, logical_type: &Type) -> Result<Self> {
         // SAFETY: both handles are live, and the new value is ours.
-        unsafe { Ok(Self::own(get!(duckdb_v2_value_create_null(factory.handle, logical_type.handle()))?)) }
+        unsafe {
+            Ok(Self::own(get!(duckdb_v2_value_create_null(
+                factory.handle,
+                logical_type.handle()
+            ))?))
+        }
     }
 
     /// Undoes [`Self::of_type`].
@@ -54,7 +69,8 @@ impl Value {
     /// Casts if need be, as do [`Self::double`] and [`Self::boolean`].
     pub fn integer(&self) -> Result<i128> {
         // SAFETY: the handle is live.
-        let halves: sys::duckdb_v2_hugeint_t = unsafe { get!(duckdb_v2_value_get_hugeint(self.handle())) }?;
+        let halves: sys::duckdb_v2_hugeint_t =
+            unsafe { get!(duckdb_v2_value_get_hugeint(self.handle())) }?;
         Ok(i128::from(halves.upper) << 64 | i128::from(halves.lower))
     }
 
@@ -79,7 +95,12 @@ impl Value {
     /// The elements of a list or array, or the fields of a STRUCT; none for NULL.
     pub fn children(&self) -> Result<Vec<Self>> {
         // SAFETY: the indices are below the count, and each copy is ours.
-        let child = |index| unsafe { Ok(Self::own(get!(duckdb_v2_value_get_child(self.handle(), index))?)) };
+        let child = |index| unsafe {
+            Ok(Self::own(get!(duckdb_v2_value_get_child(
+                self.handle(),
+                index
+            ))?))
+        };
         (0..self.child_count()? as u64).map(child).collect()
     }
 }
@@ -88,7 +109,9 @@ impl Value {
 impl fmt::Display for Value {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         // SAFETY: the handle is live, and `read_text` passes a buffer with its size.
-        let text = read_text(|buffer, size| unsafe { get!(duckdb_v2_value_to_string(self.handle(), buffer, size)) });
+        let text = read_text(|buffer, size| unsafe {
+            get!(duckdb_v2_value_to_string(self.handle(), buffer, size))
+        });
         formatter.write_str(&text.map_err(|_| fmt::Error)?)
     }
 }

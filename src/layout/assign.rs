@@ -50,7 +50,12 @@ pub(super) fn place_bits(leaves: usize) -> u32 {
 }
 
 /// The bytes of the layout of these chunks. They only pass between the steps of a query, and are no stored format.
-pub(super) fn to_bytes(profile: &Profile, file_rows: usize, chunks: &[(ChunkEnd, Tree)], tally: Tally) -> Vec<u8> {
+pub(super) fn to_bytes(
+    profile: &Profile,
+    file_rows: usize,
+    chunks: &[(ChunkEnd, Tree)],
+    tally: Tally,
+) -> Vec<u8> {
     let (mut flattener, mut files) = (Flattener::default(), Vec::new());
     for partition in chunks.chunk_by(|a, b| a.0.partition == b.0.partition) {
         partition.iter().for_each(|(_, tree)| flattener.add(tree));
@@ -61,10 +66,27 @@ pub(super) fn to_bytes(profile: &Profile, file_rows: usize, chunks: &[(ChunkEnd,
         }
     }
     let ends: Vec<ChunkEnd> = chunks.iter().map(|&(end, _)| end).collect();
-    let orders: Vec<LeafOrder> = flattener.leaves.iter().map(|leaf| leaf.order(place_bits(files.len()))).collect();
+    let orders: Vec<LeafOrder> = flattener
+        .leaves
+        .iter()
+        .map(|leaf| leaf.order(place_bits(files.len())))
+        .collect();
     let (profile, forest) = (profile.to_bytes(), flattener.to_bytes());
-    let head = [&profile.len().to_ne_bytes()[..], &profile, bytes_of(&tally), &forest];
-    seal([&head.concat()[..], cast_slice(&ends), cast_slice(&orders), cast_slice(&files)].concat())
+    let head = [
+        &profile.len().to_ne_bytes()[..],
+        &profile,
+        bytes_of(&tally),
+        &forest,
+    ];
+    seal(
+        [
+            &head.concat()[..],
+            cast_slice(&ends),
+            cast_slice(&orders),
+            cast_slice(&files),
+        ]
+        .concat(),
+    )
 }
 
 impl Layout {
@@ -81,13 +103,33 @@ impl Layout {
         let (tally, dims) = (reader.number()?, profile.scales.len());
         let forest = Forest::read(&mut reader, dims)?;
         let ends: Vec<ChunkEnd> = reader.numbers(forest.roots.len())?;
-        let (orders, files): (Vec<LeafOrder>, _) = (reader.numbers(forest.leaves)?, reader.numbers(forest.leaves)?);
-        if orders.iter().flat_map(|order| order.0).any(|digit| digit.axis as usize >= dims) {
+        let (orders, files): (Vec<LeafOrder>, _) = (
+            reader.numbers(forest.leaves)?,
+            reader.numbers(forest.leaves)?,
+        );
+        if orders
+            .iter()
+            .flat_map(|order| order.0)
+            .any(|digit| digit.axis as usize >= dims)
+        {
             return Err(FormatError::Damaged("it is no layout"));
         }
-        let is_chunked = ends.array_windows().any(|[before, after]| before.partition == after.partition);
-        let ties_seen = (0..ends.len() + forest.cuts()).map(|_| AtomicU64::default()).collect();
-        Ok(Self { profile, tally, forest, ends, is_chunked, orders, files, ties_seen })
+        let is_chunked = ends
+            .array_windows()
+            .any(|[before, after]| before.partition == after.partition);
+        let ties_seen = (0..ends.len() + forest.cuts())
+            .map(|_| AtomicU64::default())
+            .collect();
+        Ok(Self {
+            profile,
+            tally,
+            forest,
+            ends,
+            is_chunked,
+            orders,
+            files,
+            ties_seen,
+        })
     }
 
     /// What to sort rows by. Rows that the planner never saw get a key near their like.
@@ -105,7 +147,9 @@ impl Layout {
         let points = Points::from_columns(&columns);
         let roots = match self.forest.roots[..] {
             [root] => vec![root; partitions.len()],
-            _ if self.is_chunked => self.roots(partitions, &self.profile.guide_keys(&points, columns)),
+            _ if self.is_chunked => {
+                self.roots(partitions, &self.profile.guide_keys(&points, columns))
+            }
             _ => self.roots(partitions, &vec![0; partitions.len()]),
         };
         with_stride!(points.stride, STRIDE => self.walk(points.positions.as_chunks::<STRIDE>().0, &roots))
@@ -113,7 +157,10 @@ impl Layout {
 
     /// The number, within its partition, of the file that the row with this sort key belongs in.
     pub fn file(&self, sort_key: u32) -> u32 {
-        self.files.get((sort_key >> place_bits(self.files.len())) as usize).copied().unwrap_or(0)
+        self.files
+            .get((sort_key >> place_bits(self.files.len())) as usize)
+            .copied()
+            .unwrap_or(0)
     }
 
     /// The root of each row's chunk, given its partition and its guide key.
@@ -122,9 +169,14 @@ impl Layout {
             let wanted = u128::from(partition) << 64 | u128::from(key);
             let last = |end: &ChunkEnd| u128::from(end.partition) << 64 | u128::from(end.last_key);
             let mut chunk = self.ends.partition_point(|end| last(end) < wanted);
-            let passes_on =
-                |chunk: usize, end: &ChunkEnd| last(end) == wanted && end.ties.next_is_high(&self.ties_seen[chunk]);
-            while self.ends.get(chunk).is_some_and(|end| passes_on(chunk, end)) {
+            let passes_on = |chunk: usize, end: &ChunkEnd| {
+                last(end) == wanted && end.ties.next_is_high(&self.ties_seen[chunk])
+            };
+            while self
+                .ends
+                .get(chunk)
+                .is_some_and(|end| passes_on(chunk, end))
+            {
                 chunk += 1;
             }
             self.forest.roots[chunk.min(self.ends.len() - 1)]
@@ -133,9 +185,14 @@ impl Layout {
     }
 
     fn walk<const STRIDE: usize>(&self, points: &[[Position; STRIDE]], roots: &[Link]) -> Vec<u32> {
-        let (seen, orders, bits) =
-            (&self.ties_seen[self.ends.len()..], &self.orders[..], place_bits(self.orders.len()));
-        let mut keys = self.forest.leaves_of(points, roots, |cut, pivot, point| pivot.is_high(point, &seen[cut]));
+        let (seen, orders, bits) = (
+            &self.ties_seen[self.ends.len()..],
+            &self.orders[..],
+            place_bits(self.orders.len()),
+        );
+        let mut keys = self.forest.leaves_of(points, roots, |cut, pivot, point| {
+            pivot.is_high(point, &seen[cut])
+        });
         for (leaf, point) in keys.iter_mut().zip(points) {
             *leaf = *leaf << bits | orders[*leaf as usize].place(point);
         }

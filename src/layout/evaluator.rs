@@ -62,7 +62,11 @@ struct RankBox {
 }
 
 impl RankBox {
-    const EMPTY: Self = Self { firsts: [i16::MAX; MAX_AXES], ends: [-1; MAX_AXES], nulls: 0 };
+    const EMPTY: Self = Self {
+        firsts: [i16::MAX; MAX_AXES],
+        ends: [-1; MAX_AXES],
+        nulls: 0,
+    };
 
     #[inline(always)]
     fn union(self, other: &Self) -> Self {
@@ -77,15 +81,30 @@ impl RankBox {
 impl SplitEvaluator {
     /// Looks at the first `rows` points of a sample in random order, at least two, and at those at its `extremes`.
     /// The node is to become `units` units.
-    pub fn new(sample: &Points, rows: usize, extremes: &[Extremes], probes: &ProbeSet, units: f32) -> Self {
+    pub fn new(
+        sample: &Points,
+        rows: usize,
+        extremes: &[Extremes],
+        probes: &ProbeSet,
+        units: f32,
+    ) -> Self {
         let uniform_rows = rows.min(sample.len());
-        let outlying = extremes.iter().flat_map(|extremes| extremes.rows()).filter(|&row| row >= uniform_rows);
+        let outlying = extremes
+            .iter()
+            .flat_map(|extremes| extremes.rows())
+            .filter(|&row| row >= uniform_rows);
         let rows: Vec<usize> = (0..uniform_rows).chain(outlying).collect();
         assert!(rows.len() < i16::MAX as usize);
 
         let sorted_axis = |axis: usize| {
-            let (positions, rows, ties) = sort_with_ties(rows.iter().map(|&row| sample.get(row)[axis]));
-            SortedAxis { nulls_from: positions.partition_point(|&position| position != NULL), positions, rows, ties }
+            let (positions, rows, ties) =
+                sort_with_ties(rows.iter().map(|&row| sample.get(row)[axis]));
+            SortedAxis {
+                nulls_from: positions.partition_point(|&position| position != NULL),
+                positions,
+                rows,
+                ties,
+            }
         };
         let axes: Vec<SortedAxis> = (0..extremes.len()).map(sorted_axis).collect();
         let probes = rank_probes(&axes, probes);
@@ -94,7 +113,16 @@ impl SplitEvaluator {
         let grid = probes.best_grid(units, &free_axes);
         free_axes.sort_by(|&a, &b| grid.0[b].total_cmp(&grid.0[a]));
         let hot_ranges = probes.hot_ranges(grid);
-        Self { boxes: row_boxes(&axes), axes, uniform_rows, probes, units, grid, free_axes, hot_ranges }
+        Self {
+            boxes: row_boxes(&axes),
+            axes,
+            uniform_rows,
+            probes,
+            units,
+            grid,
+            free_axes,
+            hot_ranges,
+        }
     }
 
     /// The axes on which the sampled rows differ, from the one that needs cutting most.
@@ -105,8 +133,16 @@ impl SplitEvaluator {
     /// The orders worth trying for a cut on `axis`. Rows that tie at the cut are a box too, which is best cut on an axis
     /// that needs cutting. Either end of it may suit the rows below: that is how a layout snakes through categories.
     pub fn orders(&self, axis: usize, tie_axes: usize) -> Vec<Order> {
-        let mut others = self.free_axes.iter().copied().filter(|&other| other != axis).peekable();
-        let has_ties = self.edges_of_runs(axis, TIE_SHARE_OF_A_UNIT / self.units.min(8.0)).next().is_some();
+        let mut others = self
+            .free_axes
+            .iter()
+            .copied()
+            .filter(|&other| other != axis)
+            .peekable();
+        let has_ties = self
+            .edges_of_runs(axis, TIE_SHARE_OF_A_UNIT / self.units.min(8.0))
+            .next()
+            .is_some();
         if has_ties && others.peek().is_some() {
             others
                 .take(tie_axes)
@@ -125,11 +161,19 @@ impl SplitEvaluator {
     /// The rank of a cut that has a share of the node's rows below it.
     pub fn ranks_of_shares(&self, axis: usize) -> impl Fn(f32) -> usize {
         let is_outlying = |&(_, &row): &(usize, &u32)| row as usize >= self.uniform_rows;
-        let outlying: Vec<usize> =
-            self.axes[axis].rows.iter().enumerate().filter(is_outlying).map(|(rank, _)| rank).collect();
+        let outlying: Vec<usize> = self.axes[axis]
+            .rows
+            .iter()
+            .enumerate()
+            .filter(is_outlying)
+            .map(|(rank, _)| rank)
+            .collect();
         move |share| {
-            let uniform = ((share * self.uniform_rows as f32).round() as usize).clamp(1, self.uniform_rows - 1);
-            outlying.iter().fold(uniform, |rank, &outlier| rank + usize::from(outlier < rank))
+            let uniform = ((share * self.uniform_rows as f32).round() as usize)
+                .clamp(1, self.uniform_rows - 1);
+            outlying
+                .iter()
+                .fold(uniform, |rank, &outlier| rank + usize::from(outlier < rank))
         }
     }
 
@@ -159,7 +203,11 @@ impl SplitEvaluator {
     /// The forecast for the node as it is, in the unit of [`Self::costs`].
     pub fn cost_uncut(&self) -> f32 {
         let whole = self.boxes.iter().fold(RankBox::EMPTY, RankBox::union);
-        self.probes.units_read(&self.sides(&whole), self.grid, &mut self.probes.weights.clone()) / self.units
+        self.probes.units_read(
+            &self.sides(&whole),
+            self.grid,
+            &mut self.probes.weights.clone(),
+        ) / self.units
     }
 
     /// For each candidate, ascending in `order`, the weighted share of the node's rows that will be read.
@@ -171,27 +219,67 @@ impl SplitEvaluator {
         let mut cost = |part: &RankBox, ranks: [usize; 2], share: f32, units: f32| {
             self.units_read(axis, part, ranks, units, &mut reads) * share / units
         };
-        let sides = |(index, &Candidate { rank, low_share, units }): (usize, &Candidate)| {
+        let sides = |(
+            index,
+            &Candidate {
+                rank,
+                low_share,
+                units,
+            },
+        ): (usize, &Candidate)| {
             let low = cost(&below[index], [0, rank], low_share, units[0]);
-            [low, cost(&above[index + 1], [rank, rows.len()], 1.0 - low_share, units[1])]
+            [
+                low,
+                cost(
+                    &above[index + 1],
+                    [rank, rows.len()],
+                    1.0 - low_share,
+                    units[1],
+                ),
+            ]
         };
         let sides: Vec<[f32; 2]> = candidates.iter().enumerate().map(sides).collect();
         let mut costs: Vec<f32> = sides.iter().map(|[low, high]| low + high).collect();
 
         // Setting a hot range apart in the middle takes two cuts, and the first alone gains nothing. So does parting two
         // common values, since one unit holds some of both. The first cut is credited with what the two gain together.
-        let run_edges = self.edges_of_long_runs(axis).map(|share| [(share * rows.len() as f32).round() as usize; 2]);
-        let hot_ranges = self.hot_ranges.iter().filter(|&&(on, _)| on == axis).map(|&(_, ranks)| ranks);
+        let run_edges = self
+            .edges_of_long_runs(axis)
+            .map(|share| [(share * rows.len() as f32).round() as usize; 2]);
+        let hot_ranges = self
+            .hot_ranges
+            .iter()
+            .filter(|&&(on, _)| on == axis)
+            .map(|&(_, ranks)| ranks);
         for [first, end] in hot_ranges.chain(run_edges) {
-            let before = candidates.iter().rposition(|candidate| candidate.rank <= first);
-            let after = candidates.iter().position(|candidate| candidate.rank >= end);
-            let Some((before, after)) = before.zip(after).filter(|(before, after)| before < after) else { continue };
+            let before = candidates
+                .iter()
+                .rposition(|candidate| candidate.rank <= first);
+            let after = candidates
+                .iter()
+                .position(|candidate| candidate.rank >= end);
+            let Some((before, after)) = before.zip(after).filter(|(before, after)| before < after)
+            else {
+                continue;
+            };
             let (from, to) = (candidates[before], candidates[after]);
-            let middle = between[before + 1..=after].iter().fold(RankBox::EMPTY, RankBox::union);
+            let middle = between[before + 1..=after]
+                .iter()
+                .fold(RankBox::EMPTY, RankBox::union);
             let units = (to.units[0] - from.units[0]).max(1.0);
-            let middle = cost(&middle, [from.rank, to.rank], to.low_share - from.low_share, units);
-            let nearer_the_middle = if from.low_share + to.low_share > 1.0 { before } else { after };
-            costs[nearer_the_middle] = costs[nearer_the_middle].min(sides[before][0] + middle + sides[after][1]);
+            let middle = cost(
+                &middle,
+                [from.rank, to.rank],
+                to.low_share - from.low_share,
+                units,
+            );
+            let nearer_the_middle = if from.low_share + to.low_share > 1.0 {
+                before
+            } else {
+                after
+            };
+            costs[nearer_the_middle] =
+                costs[nearer_the_middle].min(sides[before][0] + middle + sides[after][1]);
         }
         costs
     }
@@ -199,21 +287,36 @@ impl SplitEvaluator {
     /// The boxes that candidates part the ordered `rows` into are the second list. The first has each together with those
     /// below it, and the third with those above it.
     fn boxes_around(&self, rows: &[u32], candidates: &[Candidate]) -> [Vec<RankBox>; 3] {
-        let ranks = [0].into_iter().chain(candidates.iter().map(|candidate| candidate.rank)).chain([rows.len()]);
+        let ranks = [0]
+            .into_iter()
+            .chain(candidates.iter().map(|candidate| candidate.rank))
+            .chain([rows.len()]);
         let box_between = |ends: &[usize]| {
-            rows[ends[0]..ends[1]].iter().fold(RankBox::EMPTY, |all, &row| all.union(&self.boxes[row as usize]))
+            rows[ends[0]..ends[1]]
+                .iter()
+                .fold(RankBox::EMPTY, |all, &row| {
+                    all.union(&self.boxes[row as usize])
+                })
         };
-        let between: Vec<RankBox> = ranks.collect::<Vec<_>>().windows(2).map(box_between).collect();
+        let between: Vec<RankBox> = ranks
+            .collect::<Vec<_>>()
+            .windows(2)
+            .map(box_between)
+            .collect();
         let (mut below, mut above) = (between.clone(), between.clone());
         (1..below.len()).for_each(|index| below[index] = below[index].union(&below[index - 1]));
-        (1..above.len()).rev().for_each(|index| above[index - 1] = above[index - 1].union(&above[index]));
+        (1..above.len())
+            .rev()
+            .for_each(|index| above[index - 1] = above[index - 1].union(&above[index]));
         [below, between, above]
     }
 
     /// The sampled rows in an order: a counting sort, by its first axis, of the rows as the tie axis has them.
     fn rows_in_order(&self, order: Order) -> Vec<u32> {
-        let (ties, mut by_tie_axis) =
-            (&self.axes[order.axis as usize].ties, self.axes[order.tie_axis as usize].rows.clone());
+        let (ties, mut by_tie_axis) = (
+            &self.axes[order.axis as usize].ties,
+            self.axes[order.tie_axis as usize].rows.clone(),
+        );
         if order.tie_mask != 0 {
             by_tie_axis.reverse();
         }
@@ -227,7 +330,14 @@ impl SplitEvaluator {
     }
 
     /// The forecast for one side of a cut on `axis`, which has the sampled rows of these `ranks`.
-    fn units_read(&self, axis: usize, part: &RankBox, ranks: [usize; 2], units: f32, reads: &mut [f32]) -> f32 {
+    fn units_read(
+        &self,
+        axis: usize,
+        part: &RankBox,
+        ranks: [usize; 2],
+        units: f32,
+        reads: &mut [f32],
+    ) -> f32 {
         // The part keeps the node's grid, with its share of the slabs on the axis that was cut. If that is less than one
         // slab, or if an axis has one value left, the other axes make up for it.
         let mut grid = self.grid;
@@ -235,11 +345,21 @@ impl SplitEvaluator {
         let varies = |&other: &usize| {
             let has_values = part.ends[other] >= 0;
             let positions = &self.axes[other].positions;
-            let differ = || positions[part.firsts[other] as usize] != positions[part.ends[other] as usize - 1];
+            let differ = || {
+                positions[part.firsts[other] as usize] != positions[part.ends[other] as usize - 1]
+            };
             has_values && (part.nulls >> other & 1 == 1 || differ())
         };
-        self.free_axes.iter().filter(|other| !varies(other)).for_each(|&other| grid.0[other] = 0.0);
-        let others = self.free_axes.iter().copied().filter(|&other| other != axis).filter(varies);
+        self.free_axes
+            .iter()
+            .filter(|other| !varies(other))
+            .for_each(|&other| grid.0[other] = 0.0);
+        let others = self
+            .free_axes
+            .iter()
+            .copied()
+            .filter(|&other| other != axis)
+            .filter(varies);
         grid = if others.clone().next().is_some() {
             grid.resized(units, others)
         } else {
@@ -252,7 +372,11 @@ impl SplitEvaluator {
     }
 
     fn sides(&self, part: &RankBox) -> [Side; MAX_AXES] {
-        let whole = Side { values: [0.0; 2], nulls_from: f32::INFINITY, divided: [0.0, self.probes.rows] };
+        let whole = Side {
+            values: [0.0; 2],
+            nulls_from: f32::INFINITY,
+            divided: [0.0, self.probes.rows],
+        };
         let mut sides = [whole; MAX_AXES];
         for (axis, sorted) in self.axes.iter().enumerate() {
             sides[axis].values = [part.firsts[axis], part.ends[axis]].map(f32::from);
@@ -283,13 +407,18 @@ fn rank_probes(axes: &[SortedAxis], probes: &ProbeSet) -> RankedProbes {
     let ranked = |(axis, SortedAxis { positions, .. }): (usize, &SortedAxis)| {
         let ranks = |(intervals, _): (&[[Position; 2]], f32)| match intervals[axis] {
             UNFILTERED => (0.0, rows as f32),
-            [low, high] => {
-                (positions.partition_point(|&at| at < low) as f32, positions.partition_point(|&at| at <= high) as f32)
-            }
+            [low, high] => (
+                positions.partition_point(|&at| at < low) as f32,
+                positions.partition_point(|&at| at <= high) as f32,
+            ),
         };
         let (firsts, ends) = probes.iter().map(ranks).unzip();
         RankedIntervals { firsts, ends }
     };
     let weights = probes.iter().map(|(_, weight)| weight).collect();
-    RankedProbes { weights, axes: axes.iter().enumerate().map(ranked).collect(), rows: rows as f32 }
+    RankedProbes {
+        weights,
+        axes: axes.iter().enumerate().map(ranked).collect(),
+        rows: rows as f32,
+    }
 }

@@ -51,10 +51,15 @@ impl<'a> Flattener<'a> {
                 Link::leaf(self.leaves.len() - 1)
             }
             Tree::Split(split) => {
-                let mut children =
-                    [split.first_side, 1 - split.first_side].map(|side| self.add_subtree(&split.sides[side]));
+                let mut children = [split.first_side, 1 - split.first_side]
+                    .map(|side| self.add_subtree(&split.sides[side]));
                 children.rotate_left(split.first_side);
-                self.cuts.push(Cut { order: split.order, padding: 0, children, pivot: split.pivot });
+                self.cuts.push(Cut {
+                    order: split.order,
+                    padding: 0,
+                    children,
+                    pivot: split.pivot,
+                });
                 Link::node(self.cuts.len() - 1)
             }
         }
@@ -63,7 +68,12 @@ impl<'a> Flattener<'a> {
     /// What [`Forest::read`] reads.
     pub fn to_bytes(&self) -> Vec<u8> {
         let counts = [self.cuts.len(), self.roots.len(), self.leaves.len()];
-        [bytes_of(&counts), cast_slice(&self.cuts), cast_slice(&self.roots)].concat()
+        [
+            bytes_of(&counts),
+            cast_slice(&self.cuts),
+            cast_slice(&self.roots),
+        ]
+        .concat()
     }
 }
 
@@ -73,9 +83,16 @@ impl Forest {
         let [cuts, roots, leaves] = reader.number::<[usize; 3]>()?;
         let (cuts, roots): (Vec<Cut>, Vec<Link>) = (reader.numbers(cuts)?, reader.numbers(roots)?);
         // A cut links only to earlier ones, so every walk ends.
-        let leads_down = |link: Link, below: usize| link.index() < if link.is_leaf() { leaves } else { below };
-        let is_cut = |(index, Cut { order, children, .. }): (usize, &Cut)| {
-            (order.axis.max(order.tie_axis) as usize) < dims && children.iter().all(|&child| leads_down(child, index))
+        let leads_down =
+            |link: Link, below: usize| link.index() < if link.is_leaf() { leaves } else { below };
+        let is_cut = |(
+            index,
+            Cut {
+                order, children, ..
+            },
+        ): (usize, &Cut)| {
+            (order.axis.max(order.tie_axis) as usize) < dims
+                && children.iter().all(|&child| leads_down(child, index))
         };
         let is_sound = leaves == cuts.len() + roots.len()
             && roots.iter().all(|&root| leads_down(root, cuts.len()))
@@ -83,10 +100,17 @@ impl Forest {
         if !is_sound {
             return Err(FormatError::Damaged("its cuts make no tree"));
         }
-        let tests = cuts.iter().map(|cut| ((cut.order.key(&cut.pivot.point), cut.order), cut.children));
+        let tests = cuts
+            .iter()
+            .map(|cut| ((cut.order.key(&cut.pivot.point), cut.order), cut.children));
         // No point has this key, since the two halves of any key in this order are each other's complement.
         let idle = (u64::MAX, Order::new(0, 0, true));
-        Ok(Self { walker: Walker::new(tests, leaves, idle), cuts, roots, leaves })
+        Ok(Self {
+            walker: Walker::new(tests, leaves, idle),
+            cuts,
+            roots,
+            leaves,
+        })
     }
 
     /// The number of cuts.
@@ -103,15 +127,24 @@ impl Forest {
         roots: &[Link],
         is_high: impl Fn(usize, &Pivot, &[Position]) -> bool,
     ) -> Vec<u32> {
-        self.walker.leaves(roots, points, |cut, &(pivot_key, order), point| match order.key(point) {
-            key if key == pivot_key => self.settle_tie(cut, point, &is_high),
-            key => key > pivot_key,
-        })
+        self.walker.leaves(
+            roots,
+            points,
+            |cut, &(pivot_key, order), point| match order.key(point) {
+                key if key == pivot_key => self.settle_tie(cut, point, &is_high),
+                key => key > pivot_key,
+            },
+        )
     }
 
     #[cold]
     #[inline(never)]
-    fn settle_tie(&self, cut: usize, point: &[Position], is_high: &dyn Fn(usize, &Pivot, &[Position]) -> bool) -> bool {
+    fn settle_tie(
+        &self,
+        cut: usize,
+        point: &[Position],
+        is_high: &dyn Fn(usize, &Pivot, &[Position]) -> bool,
+    ) -> bool {
         is_high(cut, &self.cuts[cut].pivot, point)
     }
 }

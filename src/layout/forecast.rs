@@ -55,10 +55,16 @@ impl Grid {
     /// This grid with as many units as `units`, by the same factor on the logarithm of each of the `free` axes. The
     /// other axes stay.
     pub fn resized(mut self, units: f32, free: impl Iterator<Item = usize> + Clone) -> Self {
-        let (count, present) = free.clone().fold((0.0, 0.0), |(count, sum), axis| (count + 1.0, sum + self.0[axis]));
+        let (count, present) = free.clone().fold((0.0, 0.0), |(count, sum), axis| {
+            (count + 1.0, sum + self.0[axis])
+        });
         let wanted = (units.ln() - (self.0.iter().sum::<f32>() - present)).max(0.0);
         for axis in free {
-            self.0[axis] = if present > 1e-3 { self.0[axis] * wanted / present } else { wanted / count };
+            self.0[axis] = if present > 1e-3 {
+                self.0[axis] * wanted / present
+            } else {
+                wanted / count
+            };
         }
         self
     }
@@ -73,7 +79,9 @@ impl RankedProbes {
         let mut grid = Grid([0.0; MAX_AXES]).resized(units, free.iter().copied());
         let mut reads = self.weights.clone();
         for _ in 0..if free.len() > 1 { ROUNDS } else { 0 } {
-            let total = self.units_read(&self.whole_node(), grid, &mut reads).max(f32::MIN_POSITIVE);
+            let total = self
+                .units_read(&self.whole_node(), grid, &mut reads)
+                .max(f32::MIN_POSITIVE);
             let mut logs = [0.0; MAX_AXES];
             for &axis in free {
                 let growth = self.axes[axis].growth(grid.0[axis].exp(), self.rows, &reads) / total;
@@ -89,15 +97,26 @@ impl RankedProbes {
         let mut reads = self.weights.clone();
         let total = self.units_read(&self.whole_node(), grid, &mut reads);
         let hot = (0..reads.len()).filter(|&probe| reads[probe] > HOT_SHARE * total);
-        let ranges =
-            |probe: usize| self.axes.iter().map(move |axis| [axis.firsts[probe], axis.ends[probe]]).enumerate();
-        let narrow =
-            hot.flat_map(ranges).filter(|(_, [first, end])| first < end && end - first < NARROW_SHARE * self.rows);
-        narrow.map(|(axis, ranks)| (axis, ranks.map(|rank| rank as usize))).collect()
+        let ranges = |probe: usize| {
+            self.axes
+                .iter()
+                .map(move |axis| [axis.firsts[probe], axis.ends[probe]])
+                .enumerate()
+        };
+        let narrow = hot
+            .flat_map(ranges)
+            .filter(|(_, [first, end])| first < end && end - first < NARROW_SHARE * self.rows);
+        narrow
+            .map(|(axis, ranks)| (axis, ranks.map(|rank| rank as usize)))
+            .collect()
     }
 
     fn whole_node(&self) -> [Side; MAX_AXES] {
-        [Side { values: [-1.0, f32::INFINITY], nulls_from: 0.0, divided: [0.0, self.rows] }; MAX_AXES]
+        [Side {
+            values: [-1.0, f32::INFINITY],
+            nulls_from: 0.0,
+            divided: [0.0, self.rows],
+        }; MAX_AXES]
     }
 
     /// The forecast for a box with these sides. Leaves each probe's part of it in `reads`.
@@ -110,7 +129,11 @@ impl RankedProbes {
                 for ((read, &first), &end) in reads.iter_mut().zip(&axis.firsts).zip(&axis.ends) {
                     let meets = ((first < end_of_values) & (end > least)) | (end > side.nulls_from);
                     let admitted = greater(lesser(end, to) - greater(first, from), 0.0);
-                    *read *= if meets { 1.0 + slabs_per_rank * admitted } else { 0.0 };
+                    *read *= if meets {
+                        1.0 + slabs_per_rank * admitted
+                    } else {
+                        0.0
+                    };
                 }
             }
             sum(reads)
@@ -142,7 +165,8 @@ fn nearest_grid(logs: [f32; MAX_AXES], units: f32, free: &[usize]) -> Grid {
         shift = shift.min((units.ln() - sum) / f32::from(count));
     }
     let mut grid = Grid([0.0; MAX_AXES]);
-    free.iter().for_each(|&axis| grid.0[axis] = (logs[axis] + shift).max(0.0));
+    free.iter()
+        .for_each(|&axis| grid.0[axis] = (logs[axis] + shift).max(0.0));
     grid
 }
 
@@ -150,7 +174,9 @@ fn nearest_grid(logs: [f32; MAX_AXES], units: f32, free: &[usize]) -> Grid {
 #[inline(always)]
 fn sum(values: &[f32]) -> f32 {
     let (eights, rest) = values.as_chunks::<8>();
-    let sums = eights.iter().fold([0.0; 8], |sums, eight| std::array::from_fn(|lane| sums[lane] + eight[lane]));
+    let sums = eights.iter().fold([0.0; 8], |sums, eight| {
+        std::array::from_fn(|lane| sums[lane] + eight[lane])
+    });
     sums.iter().chain(rest).sum()
 }
 

@@ -35,9 +35,14 @@ pub struct Guide {
 impl Guide {
     /// The guide for a profile's sampled points, of which there is at least one.
     pub fn plan(profile: &Arc<Profile>, sample: &Points) -> io::Result<Self> {
-        let levels = Levels { file_rows: usize::MAX / 2, group_rows: LEAF_ROWS, page_rows: LEAF_ROWS };
+        let levels = Levels {
+            file_rows: usize::MAX / 2,
+            group_rows: LEAF_ROWS,
+            page_rows: LEAF_ROWS,
+        };
         let (planner, sample) = (Planner::new(profile.clone(), levels, 1), sample.shuffled());
-        let tree = planner.in_parallel(0, || planner.plan(&mut sample.positions.clone(), sample, 0))?;
+        let tree =
+            planner.in_parallel(0, || planner.plan(&mut sample.positions.clone(), sample, 0))?;
         let (mut flattener, mut paths) = (Flattener::default(), Vec::new());
         flattener.add(&tree);
         add_paths(&tree, 0, 1 << (PART_BITS - 1), &mut paths);
@@ -52,7 +57,11 @@ impl Guide {
         if forest.roots.len() != 1 {
             return Err(FormatError::Damaged("it is no guide"));
         }
-        Ok(Self { bytes: bytes.into(), paths: reader.numbers(forest.leaves)?, forest })
+        Ok(Self {
+            bytes: bytes.into(),
+            paths: reader.numbers(forest.leaves)?,
+            forest,
+        })
     }
 
     /// The guide key of each point, given its key on the Hilbert curve.
@@ -76,7 +85,12 @@ fn add_paths(tree: &Tree, path: u32, bit: u32, paths: &mut Vec<u32>) {
         Tree::Leaf(_) => paths.push(path),
         Tree::Split(split) => {
             add_paths(&split.sides[split.first_side], path, bit >> 1, paths);
-            add_paths(&split.sides[1 - split.first_side], path | bit, bit >> 1, paths);
+            add_paths(
+                &split.sides[1 - split.first_side],
+                path | bit,
+                bit >> 1,
+                paths,
+            );
         }
     }
 }

@@ -45,7 +45,13 @@ impl Leaf {
     /// `sample` holds some of the leaf's points, in random order.
     pub fn new(positions: &[Position], sample: &Points, types: &[&AxisType]) -> Self {
         let least = fold_by_axis(positions, sample.stride, NAN, |at| at, Position::min);
-        let greatest = fold_by_axis(positions, sample.stride, 0, |at| if at < NAN { at } else { 0 }, Position::max);
+        let greatest = fold_by_axis(
+            positions,
+            sample.stride,
+            0,
+            |at| if at < NAN { at } else { 0 },
+            Position::max,
+        );
         let extents = std::array::from_fn(|axis| [least[axis], greatest[axis]]);
         let counted = sample.len().min(COUNTED_ROWS);
         let rate = |(axis, mut column): (usize, Vec<Position>)| {
@@ -53,31 +59,66 @@ impl Leaf {
             column.dedup();
             // Counts that are this close tell nothing. Delta encoding serves integers best.
             let is_integer = types[axis].kind == Kind::Integer;
-            (column.len() + if is_integer && column.len() > 1 { counted / 8 } else { 0 }, column.len(), axis)
+            (
+                column.len()
+                    + if is_integer && column.len() > 1 {
+                        counted / 8
+                    } else {
+                        0
+                    },
+                column.len(),
+                axis,
+            )
         };
-        let mut ratings: Vec<_> = sample.columns(types.len(), counted).into_iter().enumerate().map(rate).collect();
+        let mut ratings: Vec<_> = sample
+            .columns(types.len(), counted)
+            .into_iter()
+            .enumerate()
+            .map(rate)
+            .collect();
         ratings.sort_by_key(|&(rating, ..)| std::cmp::Reverse(rating));
-        let [(_, distinct, first), (.., second)] = [ratings[0], *ratings.get(1).unwrap_or(&ratings[0])];
+        let [(_, distinct, first), (.., second)] =
+            [ratings[0], *ratings.get(1).unwrap_or(&ratings[0])];
         let has_few_values = first != second && distinct < counted - counted / 8;
-        Self { rows: positions.len() / sample.stride, extents, sort_axes: [first, second], has_few_values }
+        Self {
+            rows: positions.len() / sample.stride,
+            extents,
+            sort_axes: [first, second],
+            has_few_values,
+        }
     }
 
     /// The middle of the leaf's box.
     pub fn centre(&self) -> [f32; MAX_AXES] {
-        self.extents.map(|[least, greatest]| least.midpoint(greatest) as f32)
+        self.extents
+            .map(|[least, greatest]| least.midpoint(greatest) as f32)
     }
 
     /// An order whose places have `bits` bits, at most 31.
     pub fn order(&self, bits: u32) -> LeafOrder {
-        let second_bits = if self.has_few_values { bits.saturating_sub(BITS_FOR_FEW_VALUES) } else { 0 };
+        let second_bits = if self.has_few_values {
+            bits.saturating_sub(BITS_FOR_FEW_VALUES)
+        } else {
+            0
+        };
         let digit = |axis: usize, bits: u32, step: u32| {
             let ([origin, end], greatest) = (self.extents[axis], (1 << bits) - 1);
             // NaN and NULL lie beyond the end, and have the greatest digit to themselves.
-            let slope = ((u64::from(greatest) << 32) / (u64::from(end.saturating_sub(origin)) + 1)).min(1 << 32);
-            Digit { slope, axis: axis as u32, origin, greatest, step }
+            let slope = ((u64::from(greatest) << 32) / (u64::from(end.saturating_sub(origin)) + 1))
+                .min(1 << 32);
+            Digit {
+                slope,
+                axis: axis as u32,
+                origin,
+                greatest,
+                step,
+            }
         };
         let [first, second] = self.sort_axes;
-        LeafOrder([digit(first, bits - second_bits, 1 << second_bits), digit(second, second_bits, 1)])
+        LeafOrder([
+            digit(first, bits - second_bits, 1 << second_bits),
+            digit(second, second_bits, 1),
+        ])
     }
 }
 
@@ -87,7 +128,9 @@ impl LeafOrder {
     pub fn place(&self, point: &[Position]) -> u32 {
         let value = |digit: &Digit| {
             let distance = u64::from(point[digit.axis as usize].saturating_sub(digit.origin));
-            ((distance.wrapping_mul(digit.slope) >> 32) as u32).min(digit.greatest).wrapping_mul(digit.step)
+            ((distance.wrapping_mul(digit.slope) >> 32) as u32)
+                .min(digit.greatest)
+                .wrapping_mul(digit.step)
         };
         value(&self.0[0]) | value(&self.0[1])
     }

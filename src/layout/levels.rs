@@ -43,8 +43,15 @@ impl Levels {
             return Err(GroupSizeError(group_rows));
         }
         let group_rows = (group_rows as usize).next_multiple_of(VECTOR_ROWS);
-        let file_rows = groups_per_file.unwrap_or(usize::MAX).clamp(1, usize::MAX / 2 / group_rows) * group_rows;
-        Ok(Self { file_rows, group_rows, page_rows: PAGE_ROWS.min(group_rows) })
+        let file_rows = groups_per_file
+            .unwrap_or(usize::MAX)
+            .clamp(1, usize::MAX / 2 / group_rows)
+            * group_rows;
+        Ok(Self {
+            file_rows,
+            group_rows,
+            page_rows: PAGE_ROWS.min(group_rows),
+        })
     }
 
     /// The rows of a group.
@@ -54,24 +61,36 @@ impl Levels {
 
     /// For a sample of one row in `step` that is to have as many units as the table, none of them below `fewest_rows`.
     pub fn of_sample(self, step: usize, fewest_rows: usize) -> Self {
-        let [group_rows, page_rows] = [self.group_rows, self.page_rows].map(|rows| (rows / step).max(fewest_rows));
-        Self { file_rows: self.file_rows / self.group_rows * group_rows, group_rows, page_rows }
+        let [group_rows, page_rows] =
+            [self.group_rows, self.page_rows].map(|rows| (rows / step).max(fewest_rows));
+        Self {
+            file_rows: self.file_rows / self.group_rows * group_rows,
+            group_rows,
+            page_rows,
+        }
     }
 
     /// `rows` counts from the start of the partition. `None` if they lie within one page.
     pub(super) fn edges_inside(self, rows: &Range<usize>) -> Option<Edges> {
         let in_group = rows.start % self.group_rows;
-        let levels = [(self.file_rows, rows.start), (self.group_rows, rows.start), (self.page_rows, in_group)];
-        levels.into_iter().enumerate().find_map(|(level, (step, start))| {
-            let first = step - start % step;
-            (first < rows.len()).then(|| Edges {
-                first,
-                step,
-                units: 1 + (rows.len() - first).div_ceil(step),
-                are_whole: first == step && rows.len().is_multiple_of(step),
-                is_page_level: level == 2,
+        let levels = [
+            (self.file_rows, rows.start),
+            (self.group_rows, rows.start),
+            (self.page_rows, in_group),
+        ];
+        levels
+            .into_iter()
+            .enumerate()
+            .find_map(|(level, (step, start))| {
+                let first = step - start % step;
+                (first < rows.len()).then(|| Edges {
+                    first,
+                    step,
+                    units: 1 + (rows.len() - first).div_ceil(step),
+                    are_whole: first == step && rows.len().is_multiple_of(step),
+                    is_page_level: level == 2,
+                })
             })
-        })
     }
 }
 

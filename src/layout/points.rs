@@ -52,8 +52,14 @@ pub fn fold_by_axis(
         lanes
     });
     let mut axes = [identity; MAX_AXES];
-    for values in [&lanes[..], &rest.iter().map(|&at| term(at)).collect::<Vec<_>>()] {
-        values.iter().zip((0..stride).cycle()).for_each(|(&value, axis)| axes[axis] = combine(axes[axis], value));
+    for values in [
+        &lanes[..],
+        &rest.iter().map(|&at| term(at)).collect::<Vec<_>>(),
+    ] {
+        values
+            .iter()
+            .zip((0..stride).cycle())
+            .for_each(|(&value, axis)| axes[axis] = combine(axes[axis], value));
     }
     axes
 }
@@ -61,7 +67,10 @@ pub fn fold_by_axis(
 impl Points {
     /// No points yet.
     pub fn new(dims: usize) -> Self {
-        Self { stride: stride(dims), positions: Vec::new() }
+        Self {
+            stride: stride(dims),
+            positions: Vec::new(),
+        }
     }
 
     /// From the positions of the same rows on each axis.
@@ -106,12 +115,17 @@ impl Points {
             points.sort_unstable();
             fastrand::Rng::with_seed(0).shuffle(points);
         });
-        Self { stride: self.stride, positions }
+        Self {
+            stride: self.stride,
+            positions,
+        }
     }
 
     /// The first `dims` axes of the first `rows` points, axis by axis.
     pub(super) fn columns(&self, dims: usize, rows: usize) -> Vec<Vec<Position>> {
-        (0..dims).map(|axis| self.iter().take(rows).map(|point| point[axis]).collect()).collect()
+        (0..dims)
+            .map(|axis| self.iter().take(rows).map(|point| point[axis]).collect())
+            .collect()
     }
 
     /// The points that `is_high` refuses and those that it accepts, each in their order.
@@ -127,6 +141,9 @@ impl Points {
             sides.iter_mut().zip(lens).for_each(|(side, len)| side.truncate(len));
             sides.map(Vec::into_flattened)
         });
-        sides.map(|positions| Self { stride: self.stride, positions })
+        sides.map(|positions| Self {
+            stride: self.stride,
+            positions,
+        })
     }
 }

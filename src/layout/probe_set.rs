@@ -43,31 +43,54 @@ impl Extremes {
                 }
             }
             let parts = |word: u64| ((word >> 32) as Position, word as u32 as usize);
-            let (least, (greatest, row)) = (Some(parts(least)).filter(|&(at, _)| at != NULL), parts(greatest));
-            Self { least, greatest: greatest.checked_sub(2).map(|at| (at, row)), nan: missing[0], null: missing[1] }
+            let (least, (greatest, row)) = (
+                Some(parts(least)).filter(|&(at, _)| at != NULL),
+                parts(greatest),
+            );
+            Self {
+                least,
+                greatest: greatest.checked_sub(2).map(|at| (at, row)),
+                nan: missing[0],
+                null: missing[1],
+            }
         };
         (0..dims).map(on_axis).collect()
     }
 
     /// The rows themselves.
     pub fn rows(self) -> impl Iterator<Item = usize> {
-        [self.least.map(|(_, row)| row), self.greatest.map(|(_, row)| row), self.nan, self.null].into_iter().flatten()
+        [
+            self.least.map(|(_, row)| row),
+            self.greatest.map(|(_, row)| row),
+            self.nan,
+            self.null,
+        ]
+        .into_iter()
+        .flatten()
     }
 
     /// The least and the greatest value other than NaN and NULL.
     pub fn values(self) -> Option<Interval> {
-        self.least.zip(self.greatest).map(|((least, _), (greatest, _))| [least, greatest])
+        self.least
+            .zip(self.greatest)
+            .map(|((least, _), (greatest, _))| [least, greatest])
     }
 
     /// How far apart those lie.
     pub fn width(self) -> Position {
-        self.values().map_or_default(|[least, greatest]| greatest - least)
+        self.values()
+            .map_or_default(|[least, greatest]| greatest - least)
     }
 
     fn is_met_by(self, [low, high]: Interval) -> bool {
-        let greatest = self.nan.map(|_| NAN).or(self.greatest.map(|(greatest, _)| greatest));
-        let meets_values =
-            self.least.zip(greatest).is_some_and(|((least, _), greatest)| low <= greatest && least <= high);
+        let greatest = self
+            .nan
+            .map(|_| NAN)
+            .or(self.greatest.map(|(greatest, _)| greatest));
+        let meets_values = self
+            .least
+            .zip(greatest)
+            .is_some_and(|((least, _), greatest)| low <= greatest && least <= high);
         meets_values || (high == NULL && self.null.is_some())
     }
 }
@@ -76,22 +99,38 @@ impl<'a> ProbeSet<'a> {
     /// All probes.
     pub fn new(probes: &'a Probes) -> Self {
         let member = |(probe, &weight): (usize, &f32)| {
-            let unfiltered_axes = probes.intervals(probe).iter().filter(|&&interval| interval == UNFILTERED).count();
-            Member { probe: probe as u32, weight, unfiltered_axes: unfiltered_axes as u8 }
+            let unfiltered_axes = probes
+                .intervals(probe)
+                .iter()
+                .filter(|&&interval| interval == UNFILTERED)
+                .count();
+            Member {
+                probe: probe as u32,
+                weight,
+                unfiltered_axes: unfiltered_axes as u8,
+            }
         };
-        Self { probes, members: probes.weights().iter().enumerate().map(member).collect() }
+        Self {
+            probes,
+            members: probes.weights().iter().enumerate().map(member).collect(),
+        }
     }
 
     /// The intervals and the weight of each probe.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&'a [Interval], f32)> {
-        self.members.iter().map(|member| (self.probes.intervals(member.probe as usize), member.weight))
+        self.members
+            .iter()
+            .map(|member| (self.probes.intervals(member.probe as usize), member.weight))
     }
 
     /// Drops the probes that miss the box with these ends.
     pub fn keep_meeting(&mut self, extremes: &[Extremes]) {
         self.members.retain(|member| {
             let intervals = self.probes.intervals(member.probe as usize);
-            extremes.iter().zip(intervals).all(|(extremes, &interval)| extremes.is_met_by(interval))
+            extremes
+                .iter()
+                .zip(intervals)
+                .all(|(extremes, &interval)| extremes.is_met_by(interval))
         });
     }
 
@@ -101,10 +140,19 @@ impl<'a> ProbeSet<'a> {
         for &member in &self.members {
             let [low, high] = self.probes.intervals(member.probe as usize)[axis];
             (sides[0][lens[0]], sides[1][lens[1]]) = (member, member);
-            lens = [lens[0] + usize::from(low <= at), lens[1] + usize::from(high >= at)];
+            lens = [
+                lens[0] + usize::from(low <= at),
+                lens[1] + usize::from(high >= at),
+            ];
         }
-        sides.iter_mut().zip(lens).for_each(|(side, len)| side.truncate(len));
-        sides.map(|members| Self { probes: self.probes, members })
+        sides
+            .iter_mut()
+            .zip(lens)
+            .for_each(|(side, len)| side.truncate(len));
+        sides.map(|members| Self {
+            probes: self.probes,
+            members,
+        })
     }
 
     /// At most about `count` probes that read as much as these do, on average, in a node of `units` units.
@@ -118,7 +166,9 @@ impl<'a> ProbeSet<'a> {
         // A probe reads all slabs on each axis that it does not filter.
         let (slabs, mut units_read) = (units.powf(1.0 / dims as f32), [1.0; MAX_AXES + 1]);
         (1..=dims).for_each(|axes| units_read[axes] = units_read[axes - 1] * slabs);
-        let length = |member: &Member| f64::from(member.weight * units_read[usize::from(member.unfiltered_axes)]);
+        let length = |member: &Member| {
+            f64::from(member.weight * units_read[usize::from(member.unfiltered_axes)])
+        };
         let step = self.members.iter().map(length).sum::<f64>() / count as f64;
         let (mut members, mut travelled) = (Vec::with_capacity(count + 1), step / 2.0);
         for member in &self.members {
@@ -126,9 +176,15 @@ impl<'a> ProbeSet<'a> {
             travelled += length;
             if travelled >= step {
                 travelled -= step;
-                members.push(Member { weight: member.weight * (step / length) as f32, ..*member });
+                members.push(Member {
+                    weight: member.weight * (step / length) as f32,
+                    ..*member
+                });
             }
         }
-        Self { probes: self.probes, members }
+        Self {
+            probes: self.probes,
+            members,
+        }
     }
 }

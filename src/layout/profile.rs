@@ -38,14 +38,24 @@ pub struct Tally {
 impl Profile {
     /// For a table that is planned at once.
     pub fn new(workload: Workload, scales: Vec<Scale>, tally: Tally) -> Self {
-        Self { workload, scales, tally, guide: None }
+        Self {
+            workload,
+            scales,
+            tally,
+            guide: None,
+        }
     }
 
     /// For a table that is planned in chunks, given its sample. One axis needs no guide but its own order.
     pub fn with_guide(self, sample: &[Values]) -> io::Result<Self> {
         let profile = Arc::new(self);
-        let guide = (sample.len() > 1).then(|| Guide::plan(&profile, &profile.points(sample))).transpose()?;
-        Ok(Self { guide, ..Arc::into_inner(profile).expect("planning has ended") })
+        let guide = (sample.len() > 1)
+            .then(|| Guide::plan(&profile, &profile.points(sample)))
+            .transpose()?;
+        Ok(Self {
+            guide,
+            ..Arc::into_inner(profile).expect("planning has ended")
+        })
     }
 
     /// What chunks are cut by. `columns` has the same points, axis by axis.
@@ -59,9 +69,21 @@ impl Profile {
     /// Scales for a sample's axes.
     pub fn learn_scales(types: &[AxisType], sample: &[Values]) -> Vec<Scale> {
         let learn = |(axis_type, values): (&AxisType, &Values)| {
-            let detail = if axis_type.kind == Kind::Text { TEXT_DETAIL } else { 1.0 };
-            Scale::learn(axis_type.clone(), values, Allowance { length: 1.0, bytes: usize::MAX, detail })
-                .with_missing_last()
+            let detail = if axis_type.kind == Kind::Text {
+                TEXT_DETAIL
+            } else {
+                1.0
+            };
+            Scale::learn(
+                axis_type.clone(),
+                values,
+                Allowance {
+                    length: 1.0,
+                    bytes: usize::MAX,
+                    detail,
+                },
+            )
+            .with_missing_last()
         };
         types.iter().zip(sample).map(learn).collect()
     }
@@ -73,41 +95,71 @@ impl Profile {
 
     /// The same, axis by axis.
     pub fn positions(&self, axes: &[Values]) -> Vec<Vec<Position>> {
-        self.scales.iter().zip(axes).map(|(scale, values)| positions_of(scale, values)).collect()
+        self.scales
+            .iter()
+            .zip(axes)
+            .map(|(scale, values)| positions_of(scale, values))
+            .collect()
     }
 
     /// These bytes only pass between the steps of a query, and are no stored format.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let workload = serde_json::to_vec(&(&self.workload, self.workload.homes())).expect("a workload is plain data");
+        let workload = serde_json::to_vec(&(&self.workload, self.workload.homes()))
+            .expect("a workload is plain data");
         let guide = self.guide.as_ref().map_or(&[][..], |guide| &guide.bytes);
-        let mut bytes = [bytes_of(&self.tally), bytes_of(&[workload.len(), guide.len()]), &workload, guide].concat();
-        self.scales.iter().for_each(|scale| write_scale(&mut bytes, scale));
+        let mut bytes = [
+            bytes_of(&self.tally),
+            bytes_of(&[workload.len(), guide.len()]),
+            &workload,
+            guide,
+        ]
+        .concat();
+        self.scales
+            .iter()
+            .for_each(|scale| write_scale(&mut bytes, scale));
         seal(bytes)
     }
 
     /// Reads what the sampling step returned.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, FormatError> {
         let mut reader = Reader::unseal(bytes)?;
-        let (tally, [workload_bytes, guide_bytes]) = (reader.number()?, reader.number::<[usize; 2]>()?);
-        let (mut workload, homes): (Workload, Vec<_>) = serde_json::from_slice(reader.take(workload_bytes)?)
-            .map_err(|_| FormatError::Damaged("it is no profile"))?;
+        let (tally, [workload_bytes, guide_bytes]) =
+            (reader.number()?, reader.number::<[usize; 2]>()?);
+        let (mut workload, homes): (Workload, Vec<_>) =
+            serde_json::from_slice(reader.take(workload_bytes)?)
+                .map_err(|_| FormatError::Damaged("it is no profile"))?;
         workload.set_homes(&homes);
-        let (guide, scales) = (reader.take(guide_bytes)?, reader.scales(workload.axes.len())?);
-        let guide = (!guide.is_empty()).then(|| Guide::from_bytes(guide, scales.len())).transpose()?;
-        reader.finish().map(|()| Self { workload, scales, tally, guide })
+        let (guide, scales) = (
+            reader.take(guide_bytes)?,
+            reader.scales(workload.axes.len())?,
+        );
+        let guide = (!guide.is_empty())
+            .then(|| Guide::from_bytes(guide, scales.len()))
+            .transpose()?;
+        reader.finish().map(|()| Self {
+            workload,
+            scales,
+            tally,
+            guide,
+        })
     }
 }
 
 /// The ranks of the first `rows` points of a sample on these scales.
 pub fn ranks_on(scales: &[Scale], sample: &Points, rows: usize) -> Ranks {
     let inverses: Vec<_> = scales.iter().map(Scale::inverse).collect();
-    Ranks::new(sample.columns(scales.len(), rows), |axis, at| inverses[axis].as_ref().map(|value_at| value_at(at)))
+    Ranks::new(sample.columns(scales.len(), rows), |axis, at| {
+        inverses[axis].as_ref().map(|value_at| value_at(at))
+    })
 }
 
 impl Tally {
     /// Counts rows by their [`digests`].
     pub fn add(&mut self, digests: &[u64]) {
-        self.merge(Self { rows: digests.len() as u64, sum: digests.iter().fold(0, |sum, &row| sum.wrapping_add(row)) });
+        self.merge(Self {
+            rows: digests.len() as u64,
+            sum: digests.iter().fold(0, |sum, &row| sum.wrapping_add(row)),
+        });
     }
 
     /// Adds what another thread has counted.
@@ -117,7 +169,8 @@ impl Tally {
 
     /// Allows for the last digits of floats, which differ when a view adds them up on several threads.
     pub fn agrees_with(self, other: Self) -> bool {
-        self.rows == other.rows && (self.sum.wrapping_sub(other.sum) as i64).unsigned_abs() <= self.rows
+        self.rows == other.rows
+            && (self.sum.wrapping_sub(other.sum) as i64).unsigned_abs() <= self.rows
     }
 }
 
@@ -135,14 +188,16 @@ pub fn digests(axes: &[Values]) -> Vec<u64> {
     for values in axes {
         match &values.data {
             Data::Integer(values) => add(&mut digests, values, |value| value.wrapping_mul(SPREAD)),
-            Data::Float(values) => add(&mut digests, values, |&value| bytemuck::cast::<_, u64>(value) >> ROUNDED_BITS),
-            Data::Wide(values) => {
-                add(&mut digests, values, |&value| ((value >> 64 ^ value) as u64).wrapping_mul(SPREAD))
-            }
+            Data::Float(values) => add(&mut digests, values, |&value| {
+                bytemuck::cast::<_, u64>(value) >> ROUNDED_BITS
+            }),
+            Data::Wide(values) => add(&mut digests, values, |&value| {
+                ((value >> 64 ^ value) as u64).wrapping_mul(SPREAD)
+            }),
             // The last byte is enough to notice random strings, and much quicker than all.
-            Data::Text(values) => {
-                add(&mut digests, values, |text| u64::from(*text.last().unwrap_or(&0)).wrapping_mul(SPREAD))
-            }
+            Data::Text(values) => add(&mut digests, values, |text| {
+                u64::from(*text.last().unwrap_or(&0)).wrapping_mul(SPREAD)
+            }),
         }
     }
     digests

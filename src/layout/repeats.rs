@@ -15,11 +15,19 @@ const TRIED_ROWS: usize = 128;
 
 /// As [`Scale::positions_of`].
 pub fn positions_of(scale: &Scale, values: &Values) -> Vec<Position> {
-    let Data::Text(texts) = &values.data else { return scale.positions_of(values) };
-    let Some((distinct, mut indices)) = by_address(texts) else { return scale.positions_of(values) };
+    let Data::Text(texts) = &values.data else {
+        return scale.positions_of(values);
+    };
+    let Some((distinct, mut indices)) = by_address(texts) else {
+        return scale.positions_of(values);
+    };
     let positions = scale.positions_of(&Values::new(distinct, []));
     for (slot, &is_null) in indices.iter_mut().zip(&values.nulls) {
-        *slot = if is_null { scale.null_position } else { positions[*slot as usize] };
+        *slot = if is_null {
+            scale.null_position
+        } else {
+            positions[*slot as usize]
+        };
     }
     indices
 }

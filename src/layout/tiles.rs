@@ -51,12 +51,27 @@ const TILES_PER_TINY_TILE: usize = 24;
 pub fn fit_model(types: &[AxisType], sample: &[Values]) -> Vec<u8> {
     let has_categories = types.iter().any(|axis_type| axis_type.is_categorical);
     let learn = |(axis_type, values): (&AxisType, &Values)| {
-        let length = if has_categories && !axis_type.is_categorical { LENGTH_BESIDE_CATEGORIES } else { 1.0 };
+        let length = if has_categories && !axis_type.is_categorical {
+            LENGTH_BESIDE_CATEGORIES
+        } else {
+            1.0
+        };
         let (bytes, detail) = match axis_type.kind {
-            Kind::Text => (TEXT_SCALE_BYTES, (LONE_TEXT_DETAIL / types.len().pow(2) as f64).max(1.0)),
+            Kind::Text => (
+                TEXT_SCALE_BYTES,
+                (LONE_TEXT_DETAIL / types.len().pow(2) as f64).max(1.0),
+            ),
             _ => (NUMBER_SCALE_BYTES, 1.0),
         };
-        Scale::learn(axis_type.clone(), values, Allowance { length, bytes, detail })
+        Scale::learn(
+            axis_type.clone(),
+            values,
+            Allowance {
+                length,
+                bytes,
+                detail,
+            },
+        )
     };
     let scales: Vec<Scale> = types.iter().zip(sample).map(learn).collect();
     Model::to_bytes(&scales, cut_tiles(&scales, sample).as_deref())
@@ -68,9 +83,17 @@ fn cut_tiles(scales: &[Scale], sample: &[Values]) -> Option<Box<TileCut>> {
     if points.len() < 2 {
         return None;
     }
-    let axis = Axis { path: Vec::new(), part: Part::Value, weight: 1.0 };
+    let axis = Axis {
+        path: Vec::new(),
+        part: Part::Value,
+        weight: 1.0,
+    };
     let ranks = ranks_on(&planning_scales, &points, points.len().min(RANKED_ROWS));
-    let probes = Workload::of_axes(vec![axis; scales.len()]).probes(&ranks, TYPICAL_TILES as usize, ranks.rows());
+    let probes = Workload::of_axes(vec![axis; scales.len()]).probes(
+        &ranks,
+        TYPICAL_TILES as usize,
+        ranks.rows(),
+    );
 
     let mut builder = Builder {
         scales,
@@ -81,9 +104,15 @@ fn cut_tiles(scales: &[Scale], sample: &[Values]) -> Option<Box<TileCut>> {
         small_sides: 0,
         tiny_sides: 0,
     };
-    builder.pending.push(Pending { points, probes: ProbeSet::new(&probes), parent: None, priority: f64::INFINITY });
+    builder.pending.push(Pending {
+        points,
+        probes: ProbeSet::new(&probes),
+        parent: None,
+        priority: f64::INFINITY,
+    });
     // The fullest of the most tiles holds at least the mean, so no smaller node is ever cut.
-    while let Some(fullest) = (0..builder.pending.len()).max_by_key(|&node| builder.pending[node].points.len())
+    while let Some(fullest) =
+        (0..builder.pending.len()).max_by_key(|&node| builder.pending[node].points.len())
         && builder.pending[fullest].points.len() > (builder.rows / MAX_TILES).max(1)
     {
         let node = builder.pending.swap_remove(fullest);
@@ -123,24 +152,49 @@ struct BuiltCut {
 
 impl<'a> Builder<'a> {
     fn split(&mut self, mut node: Pending<'a>) {
-        let Some((axis, last)) = self.choose_cut(&mut node) else { return };
+        let Some((axis, last)) = self.choose_cut(&mut node) else {
+            return;
+        };
         let sides = node.points.partition(|point| point[axis] > last);
         let main_side = usize::from(sides[1].len() > sides[0].len());
         let mut wanted = sides[1 - main_side].len() as f64 / f64::from(SMALLEST_PROMPT_SIDE);
         self.small_sides += usize::from(wanted < node.points.len() as f64);
-        let tiny = std::f64::consts::LOG2_E * self.rows as f64 / (TILES_PER_TINY_TILE * (self.tiny_sides + 1)) as f64;
+        let tiny = std::f64::consts::LOG2_E * self.rows as f64
+            / (TILES_PER_TINY_TILE * (self.tiny_sides + 1)) as f64;
         if wanted < tiny.min(node.points.len() as f64) {
             (wanted, self.tiny_sides) = (tiny, self.tiny_sides + 1);
         }
         let priority = wanted.min(node.points.len() as f64).min(node.priority);
         self.prompt_cuts += usize::from(priority == node.points.len() as f64);
 
-        let cut =
-            TileCut { axis, last: self.stored(axis, last, &sides), from_tiles: 0, main_side, sides: [None, None] };
-        self.nodes.push(BuiltCut { cut, parent: node.parent, priority });
-        for (side, (points, probes)) in sides.into_iter().zip(node.probes.split(axis, last)).enumerate() {
-            let priority = if side == main_side { node.priority } else { priority };
-            self.pending.push(Pending { points, probes, parent: Some((self.nodes.len() - 1, side)), priority });
+        let cut = TileCut {
+            axis,
+            last: self.stored(axis, last, &sides),
+            from_tiles: 0,
+            main_side,
+            sides: [None, None],
+        };
+        self.nodes.push(BuiltCut {
+            cut,
+            parent: node.parent,
+            priority,
+        });
+        for (side, (points, probes)) in sides
+            .into_iter()
+            .zip(node.probes.split(axis, last))
+            .enumerate()
+        {
+            let priority = if side == main_side {
+                node.priority
+            } else {
+                priority
+            };
+            self.pending.push(Pending {
+                points,
+                probes,
+                parent: Some((self.nodes.len() - 1, side)),
+                priority,
+            });
         }
     }
 
@@ -152,56 +206,100 @@ impl<'a> Builder<'a> {
             NAN => *scale.positions.last().expect("a scale has a knot"),
             _ => position,
         };
-        let next = sides[1].iter().map(|point| point[axis]).min().unwrap_or(NULL);
+        let next = sides[1]
+            .iter()
+            .map(|point| point[axis])
+            .min()
+            .unwrap_or(NULL);
         // Values that the sample missed belong with the other values, not with NaN or NULL.
-        if next >= NAN { on_scale(next) - 1 } else { last.midpoint(next) }
+        if next >= NAN {
+            on_scale(next) - 1
+        } else {
+            last.midpoint(next)
+        }
     }
 
     /// The axis to cut, and the last position of the low side; `None` if all points are equal.
     fn choose_cut(&self, node: &mut Pending) -> Option<(usize, Position)> {
-        let (dims, share) = (self.scales.len(), node.points.len() as f32 / self.rows as f32);
+        let (dims, share) = (
+            self.scales.len(),
+            node.points.len() as f32 / self.rows as f32,
+        );
         let units = (TYPICAL_TILES * share).max(FEWEST_TILES_OF_A_NODE);
         let extremes = Extremes::find(&node.points, dims);
         node.probes.keep_meeting(&extremes);
         node.probes = node.probes.thinned(node.points.len() / 2, units, dims);
         // The rows and the probes that the evaluator looks at.
         let effort = (node.points.len() / 6).clamp(32, 1024);
-        let evaluator =
-            SplitEvaluator::new(&node.points, effort, &extremes, &node.probes.thinned(effort, units, dims), units);
+        let evaluator = SplitEvaluator::new(
+            &node.points,
+            effort,
+            &extremes,
+            &node.probes.thinned(effort, units, dims),
+            units,
+        );
         let (targets, tolerance) = self.balanced_shares();
         let worth_setting_apart = evaluator.cost_uncut() * (1.0 - LEAST_SAVING);
-        let may_set_apart =
-            share * TYPICAL_TILES > FEWEST_TILES_OF_A_NODE && self.small_sides < SMALL_SIDES_PER_AXIS * dims;
+        let may_set_apart = share * TYPICAL_TILES > FEWEST_TILES_OF_A_NODE
+            && self.small_sides < SMALL_SIDES_PER_AXIS * dims;
 
         let mut best = None;
         for &axis in evaluator.free_axes() {
             let mut sorted: Vec<Position> = node.points.iter().map(|point| point[axis]).collect();
             sorted.sort_unstable();
-            let steps = if effort > 128 { &[-1.0, -0.5, 0.0, 0.5, 1.0][..] } else { &[-0.5, 0.5] };
-            let balanced =
-                targets.iter().flat_map(|target| steps.iter().map(move |step| target + step * tolerance * 0.9));
-            let small =
-                [0.5, 1.0, 3.0].map(|tiles| tiles / units).into_iter().filter(|&share| share < LARGEST_SET_APART);
-            let beside_runs =
-                evaluator.edges_of_runs(axis, LARGEST_SET_APART).chain(evaluator.edges_of_hot_ranges(axis));
+            let steps = if effort > 128 {
+                &[-1.0, -0.5, 0.0, 0.5, 1.0][..]
+            } else {
+                &[-0.5, 0.5]
+            };
+            let balanced = targets.iter().flat_map(|target| {
+                steps
+                    .iter()
+                    .map(move |step| target + step * tolerance * 0.9)
+            });
+            let small = [0.5, 1.0, 3.0]
+                .map(|tiles| tiles / units)
+                .into_iter()
+                .filter(|&share| share < LARGEST_SET_APART);
+            let beside_runs = evaluator
+                .edges_of_runs(axis, LARGEST_SET_APART)
+                .chain(evaluator.edges_of_hot_ranges(axis));
             let missing = [NAN, NULL].map(|missing| sorted.partition_point(|&at| at < missing));
-            let shares = balanced.chain(small.flat_map(|share| [share, 1.0 - share])).chain(beside_runs);
-            let edges = edges_near(&sorted, shares.map(|share| (share * sorted.len() as f32) as usize).chain(missing));
+            let shares = balanced
+                .chain(small.flat_map(|share| [share, 1.0 - share]))
+                .chain(beside_runs);
+            let edges = edges_near(
+                &sorted,
+                shares
+                    .map(|share| (share * sorted.len() as f32) as usize)
+                    .chain(missing),
+            );
 
             let candidate = |&edge: &usize| {
                 let low_share = edge as f32 / sorted.len() as f32;
-                let rank = evaluator.sorted(axis).partition_point(|&at| at < sorted[edge]);
+                let rank = evaluator
+                    .sorted(axis)
+                    .partition_point(|&at| at < sorted[edge]);
                 let units = [low_share, 1.0 - low_share].map(|share| (share * units).max(1.0));
-                Candidate { rank: rank.clamp(1, evaluator.sorted(axis).len() - 1), low_share, units }
+                Candidate {
+                    rank: rank.clamp(1, evaluator.sorted(axis).len() - 1),
+                    low_share,
+                    units,
+                }
             };
             let candidates: Vec<Candidate> = edges.iter().map(candidate).collect();
-            for ((edge, candidate), cost) in
-                edges.into_iter().zip(&candidates).zip(evaluator.costs(Order::new(axis, axis, false), &candidates))
+            for ((edge, candidate), cost) in edges
+                .into_iter()
+                .zip(&candidates)
+                .zip(evaluator.costs(Order::new(axis, axis, false), &candidates))
             {
                 let small_side = candidate.low_share.min(1.0 - candidate.low_share);
                 let [miss, other_miss] = targets.map(|target| (candidate.low_share - target).abs());
                 let rating = if small_side >= SMALLEST_PROMPT_SIDE {
-                    (0.0, cost * (1.0 + IMBALANCE_COST * (miss.min(other_miss) - tolerance).max(0.0)))
+                    (
+                        0.0,
+                        cost * (1.0 + IMBALANCE_COST * (miss.min(other_miss) - tolerance).max(0.0)),
+                    )
                 } else if cost < worth_setting_apart && may_set_apart {
                     (0.0, cost)
                 } else {
@@ -232,9 +330,19 @@ impl<'a> Builder<'a> {
     fn finish(mut self) -> Option<Box<TileCut>> {
         let mut by_priority: Vec<usize> = (0..self.nodes.len()).collect();
         by_priority.sort_by(|&a, &b| self.nodes[b].priority.total_cmp(&self.nodes[a].priority));
-        by_priority.into_iter().zip(2..).for_each(|(node, tiles)| self.nodes[node].cut.from_tiles = tiles);
-        while let Some(BuiltCut { mut cut, parent, .. }) = self.nodes.pop() {
-            let kept = if cut.from_tiles <= MAX_TILES { Some(Box::new(cut)) } else { cut.sides[cut.main_side].take() };
+        by_priority
+            .into_iter()
+            .zip(2..)
+            .for_each(|(node, tiles)| self.nodes[node].cut.from_tiles = tiles);
+        while let Some(BuiltCut {
+            mut cut, parent, ..
+        }) = self.nodes.pop()
+        {
+            let kept = if cut.from_tiles <= MAX_TILES {
+                Some(Box::new(cut))
+            } else {
+                cut.sides[cut.main_side].take()
+            };
             match parent {
                 Some((parent, side)) => self.nodes[parent].cut.sides[side] = kept,
                 None => return kept,
@@ -248,8 +356,13 @@ impl<'a> Builder<'a> {
 fn edges_near(sorted: &[Position], ranks: impl Iterator<Item = usize>) -> Vec<usize> {
     let nearest = |rank: usize| {
         let position = sorted[rank.min(sorted.len() - 1)];
-        let ends = [sorted.partition_point(|&at| at < position), sorted.partition_point(|&at| at <= position)];
-        ends.into_iter().filter(|edge| (1..sorted.len()).contains(edge)).min_by_key(|edge| edge.abs_diff(rank))
+        let ends = [
+            sorted.partition_point(|&at| at < position),
+            sorted.partition_point(|&at| at <= position),
+        ];
+        ends.into_iter()
+            .filter(|edge| (1..sorted.len()).contains(edge))
+            .min_by_key(|edge| edge.abs_diff(rank))
     };
     let mut edges: Vec<usize> = ranks.filter_map(nearest).collect();
     edges.sort_unstable();

@@ -29,7 +29,14 @@ impl Split {
     pub fn new(order: Order, pivot: Pivot, sides: [Tree; 2], may_turn: bool) -> Self {
         let [low, high] = sides.each_ref().map(Tree::centre);
         let centre = std::array::from_fn(|axis| low[axis].midpoint(high[axis]));
-        Self { order, pivot, sides, first_side: 0, may_turn, centre }
+        Self {
+            order,
+            pivot,
+            sides,
+            first_side: 0,
+            may_turn,
+            centre,
+        }
     }
 }
 
@@ -49,12 +56,21 @@ impl Tree {
 
     /// Greedily shortens the path from the leaf `before` to the subtree `after`, and returns the last leaf's centre.
     fn orient_between(&mut self, before: Option<Centre>, after: Option<Centre>) -> Centre {
-        let Self::Split(split) = self else { return self.centre() };
+        let Self::Split(split) = self else {
+            return self.centre();
+        };
         let centres = split.sides.each_ref().map(Self::centre);
         let squared_distance = |other: Option<Centre>, side: usize| {
-            other.map_or_default(|other| other.iter().zip(centres[side]).map(|(a, b)| (a - b) * (a - b)).sum::<f32>())
+            other.map_or_default(|other| {
+                other
+                    .iter()
+                    .zip(centres[side])
+                    .map(|(a, b)| (a - b) * (a - b))
+                    .sum::<f32>()
+            })
         };
-        let length = |first: usize| squared_distance(before, first) + squared_distance(after, 1 - first);
+        let length =
+            |first: usize| squared_distance(before, first) + squared_distance(after, 1 - first);
         let first = usize::from(split.may_turn && length(1) < length(0));
         split.first_side = first;
         let junction = split.sides[first].orient_between(before, Some(centres[1 - first]));

@@ -20,7 +20,10 @@ impl SampleBuffer {
     /// An empty buffer.
     pub fn new(kind: Kind) -> Self {
         let is_text = kind == Kind::Text;
-        Self { values: Values::all_null(if is_text { Kind::Integer } else { kind }, 0), text: is_text.then(Vec::new) }
+        Self {
+            values: Values::all_null(if is_text { Kind::Integer } else { kind }, 0),
+            text: is_text.then(Vec::new),
+        }
     }
 
     /// Copies rows of the same kind.
@@ -33,10 +36,12 @@ impl SampleBuffer {
             (Data::Integer(values), None, Data::Integer(from)) => extend(values, from, rows),
             (Data::Float(values), None, Data::Float(from)) => extend(values, from, rows),
             (Data::Wide(values), None, Data::Wide(from)) => extend(values, from, rows),
-            (Data::Integer(ends), Some(text), Data::Text(from)) => ends.extend(rows.iter().map(|&row| {
-                text.extend(&from[row][..from[row].len().min(MAX_TEXT_BYTES)]);
-                text.len() as u64
-            })),
+            (Data::Integer(ends), Some(text), Data::Text(from)) => {
+                ends.extend(rows.iter().map(|&row| {
+                    text.extend(&from[row][..from[row].len().min(MAX_TEXT_BYTES)]);
+                    text.len() as u64
+                }))
+            }
             _ => unreachable!("an axis keeps its kind"),
         }
     }
@@ -45,9 +50,15 @@ impl SampleBuffer {
     pub fn pick(&self, rows: &[usize]) -> Values<'_> {
         let mut picked = self.values.pick(rows);
         if let (Data::Integer(ends), Some(text)) = (&self.values.data, &self.text) {
-            let start = |row: usize| row.checked_sub(1).map_or_default(|before| ends[before] as usize);
-            picked.data =
-                Data::Text(rows.iter().map(|&row| Cow::from(&text[start(row)..ends[row] as usize])).collect());
+            let start = |row: usize| {
+                row.checked_sub(1)
+                    .map_or_default(|before| ends[before] as usize)
+            };
+            picked.data = Data::Text(
+                rows.iter()
+                    .map(|&row| Cow::from(&text[start(row)..ends[row] as usize]))
+                    .collect(),
+            );
         }
         picked
     }
@@ -67,6 +78,8 @@ impl SampleBuffer {
 
 /// Keeps these rows, which ascend.
 pub fn retain<T>(values: &mut Vec<T>, rows: &[usize]) {
-    rows.iter().enumerate().for_each(|(to, &from)| values.swap(to, from));
+    rows.iter()
+        .enumerate()
+        .for_each(|(to, &from)| values.swap(to, from));
     values.truncate(rows.len());
 }

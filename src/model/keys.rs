@@ -11,7 +11,9 @@ pub const MAX_COLUMNS: usize = 8;
 
 /// The columns of a call are not of the types that a model was fitted on.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the model was fitted on ({fitted}) but is given ({given}); pass the same types in the same order")]
+#[error(
+    "the model was fitted on ({fitted}) but is given ({given}); pass the same types in the same order"
+)]
 pub struct MismatchError {
     fitted: String,
     given: String,
@@ -53,33 +55,51 @@ impl Model {
 pub fn check_types(scales: &[Scale], given: &[Option<AxisType>]) -> Result<(), MismatchError> {
     let fitted = || scales.iter().map(|scale| &scale.axis_type);
     let suits = |(fitted, given): (&AxisType, &Option<AxisType>)| {
-        given.as_ref().is_none_or(|given| given.name == fitted.name && given.kind == fitted.kind)
+        given
+            .as_ref()
+            .is_none_or(|given| given.name == fitted.name && given.kind == fitted.kind)
     };
     if given.len() == scales.len() && fitted().zip(given).all(suits) {
         return Ok(());
     }
     Err(MismatchError {
         fitted: column_types(fitted().map(|fitted| &*fitted.name)),
-        given: column_types(given.iter().map(|given| given.as_ref().map_or("NULL", |given| &given.name))),
+        given: column_types(
+            given
+                .iter()
+                .map(|given| given.as_ref().map_or("NULL", |given| &given.name)),
+        ),
     })
 }
 
 /// Names the axes as the columns that they came from.
 fn column_types<'a>(axes: impl Iterator<Item = &'a str>) -> String {
     let listed = axes.collect::<Vec<_>>().join(", ");
-    listed.replace("GEOMETRY, GEOMETRY", "GEOMETRY").replace("ENUM#", "an ENUM whose labels hash to ")
+    listed
+        .replace("GEOMETRY, GEOMETRY", "GEOMETRY")
+        .replace("ENUM#", "an ENUM whose labels hash to ")
 }
 
 /// For each axis, the position of each row. The axes have passed [`check_types`].
 pub fn positions(scales: &[Scale], axes: &[Values]) -> Vec<Vec<Position>> {
-    scales.iter().zip(axes).map(|(scale, values)| scale.positions_of(values)).collect()
+    scales
+        .iter()
+        .zip(axes)
+        .map(|(scale, values)| scale.positions_of(values))
+        .collect()
 }
 
 /// The key of each row on the finest Hilbert curve that fits 64 bits, given its position on each of 1 to 16 axes.
 pub fn hilbert_keys(mut columns: Vec<Vec<Position>>) -> Vec<u64> {
     let bits = (u64::BITS / columns.len() as u32).min(Position::BITS);
-    let kernel = Kernel::new(Curve::Hilbert, Shape::new(columns.len(), bits).expect("there are 1 to 16 axes"));
-    columns.iter_mut().flatten().for_each(|position| *position >>= Position::BITS - bits);
+    let kernel = Kernel::new(
+        Curve::Hilbert,
+        Shape::new(columns.len(), bits).expect("there are 1 to 16 axes"),
+    );
+    columns
+        .iter_mut()
+        .flatten()
+        .for_each(|position| *position >>= Position::BITS - bits);
     let mut keys = vec![0; columns[0].len()];
     kernel.encode::<u32, u64>(&columns, &mut keys);
     keys

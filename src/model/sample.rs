@@ -22,7 +22,10 @@ fn fingerprint(axes: &[Values]) -> u64 {
             Data::Integer(values) => mix(hash, cast_slice(values)),
             Data::Float(values) => mix(hash, cast_slice(values)),
             Data::Wide(values) => mix(hash, cast_slice(values)),
-            Data::Text(values) => mix(hash, cast_slice(&values.iter().map(|text| xxh3_64(text)).collect::<Vec<_>>())),
+            Data::Text(values) => mix(
+                hash,
+                cast_slice(&values.iter().map(|text| xxh3_64(text)).collect::<Vec<_>>()),
+            ),
         }
     })
 }
@@ -49,8 +52,17 @@ pub struct Sample {
 impl Sample {
     /// An empty sample, which will hold up to `capacity` rows.
     pub fn new(types: &[AxisType], capacity: usize) -> Self {
-        let buffers = types.iter().map(|axis_type| SampleBuffer::new(axis_type.kind)).collect();
-        Self { capacity, limit: u64::MAX, priorities: Vec::new(), copies: FxHashMap::default(), buffers }
+        let buffers = types
+            .iter()
+            .map(|axis_type| SampleBuffer::new(axis_type.kind))
+            .collect();
+        Self {
+            capacity,
+            limit: u64::MAX,
+            priorities: Vec::new(),
+            copies: FxHashMap::default(),
+            buffers,
+        }
     }
 
     /// Offers some rows of a batch.
@@ -58,7 +70,12 @@ impl Sample {
     pub fn offer(&mut self, axes: &[Values], priorities: &[u64], rows: Range<usize>) {
         // Under GROUP BY rows come one by one, and most are turned away.
         if rows.len() > 1 || priorities[rows.start] <= self.limit {
-            self.admit(axes, priorities, rows_up_to(self.limit, priorities, rows), |_| 1);
+            self.admit(
+                axes,
+                priorities,
+                rows_up_to(self.limit, priorities, rows),
+                |_| 1,
+            );
         }
     }
 
@@ -69,7 +86,9 @@ impl Sample {
         }
         let axes = other.pick(&Vec::from_iter(0..other.priorities.len()));
         let rows = rows_up_to(self.limit, &other.priorities, 0..other.priorities.len());
-        self.admit(&axes, &other.priorities, rows, |priority| other.copies[&priority]);
+        self.admit(&axes, &other.priorities, rows, |priority| {
+            other.copies[&priority]
+        });
     }
 
     /// The sampled rows in no certain order, each about as often as its share of the table calls for.
@@ -91,17 +110,33 @@ impl Sample {
     }
 
     fn pick(&self, rows: &[usize]) -> Vec<Values<'_>> {
-        self.buffers.iter().map(|buffer| buffer.pick(rows)).collect()
+        self.buffers
+            .iter()
+            .map(|buffer| buffer.pick(rows))
+            .collect()
     }
 
-    fn admit(&mut self, axes: &[Values], priorities: &[u64], mut rows: Vec<usize>, copies: impl Fn(u64) -> u64) {
+    fn admit(
+        &mut self,
+        axes: &[Values],
+        priorities: &[u64],
+        mut rows: Vec<usize>,
+        copies: impl Fn(u64) -> u64,
+    ) {
         rows.retain(|&row| {
-            let (count, added) = (self.copies.entry(priorities[row]).or_default(), copies(priorities[row]));
+            let (count, added) = (
+                self.copies.entry(priorities[row]).or_default(),
+                copies(priorities[row]),
+            );
             *count += added;
             *count == added
         });
-        self.priorities.extend(rows.iter().map(|&row| priorities[row]));
-        self.buffers.iter_mut().zip(axes).for_each(|(buffer, values)| buffer.extend(values, &rows));
+        self.priorities
+            .extend(rows.iter().map(|&row| priorities[row]));
+        self.buffers
+            .iter_mut()
+            .zip(axes)
+            .for_each(|(buffer, values)| buffer.extend(values, &rows));
         // Trimming passes over every row, so it waits until half of them can go.
         if self.priorities.len() >= 2 * self.capacity {
             self.trim();
@@ -111,7 +146,9 @@ impl Sample {
     fn trim(&mut self) {
         let rows = self.lowest_rows();
         retain(&mut self.priorities, &rows);
-        self.buffers.iter_mut().for_each(|buffer| buffer.retain(&rows));
+        self.buffers
+            .iter_mut()
+            .for_each(|buffer| buffer.retain(&rows));
         self.limit = self.priorities.iter().copied().max().unwrap_or(u64::MAX);
         self.copies.retain(|&priority, _| priority <= self.limit);
     }
@@ -121,7 +158,11 @@ impl Sample {
         if self.priorities.len() <= self.capacity {
             return (0..self.priorities.len()).collect();
         }
-        let limit = *self.priorities.clone().select_nth_unstable(self.capacity - 1).1;
+        let limit = *self
+            .priorities
+            .clone()
+            .select_nth_unstable(self.capacity - 1)
+            .1;
         rows_up_to(limit, &self.priorities, 0..self.priorities.len())
     }
 }

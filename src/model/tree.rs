@@ -48,20 +48,37 @@ pub struct Walker<T> {
 
 impl<T: Copy> Walker<T> {
     /// From the test and the children of each inner node. Rows that have reached a leaf go on to take the `idle` test.
-    pub fn new(inner: impl ExactSizeIterator<Item = (T, [Link; 2])>, leaves: usize, idle: T) -> Self {
+    pub fn new(
+        inner: impl ExactSizeIterator<Item = (T, [Link; 2])>,
+        leaves: usize,
+        idle: T,
+    ) -> Self {
         let first_leaf = inner.len() as u32;
-        let inner = inner.map(|(test, children)| (test, children.map(|link| link.node_among(first_leaf))));
+        let inner =
+            inner.map(|(test, children)| (test, children.map(|link| link.node_among(first_leaf))));
         let leaves = (first_leaf..first_leaf + leaves as u32).map(|leaf| (idle, [leaf; 2]));
-        Self { nodes: inner.chain(leaves).collect(), first_leaf }
+        Self {
+            nodes: inner.chain(leaves).collect(),
+            first_leaf,
+        }
     }
 
     /// The leaf that each row reaches from its root. `is_high` takes a node's index, its test and a row.
     #[inline(always)]
-    pub fn leaves<R>(&self, roots: &[Link], rows: &[R], is_high: impl Fn(usize, &T, &R) -> bool + Copy) -> Vec<u32> {
+    pub fn leaves<R>(
+        &self,
+        roots: &[Link],
+        rows: &[R],
+        is_high: impl Fn(usize, &T, &R) -> bool + Copy,
+    ) -> Vec<u32> {
         /// As many as stay in registers.
         const ABREAST: usize = 8;
-        let mut found: Vec<u32> = roots.iter().map(|root| root.node_among(self.first_leaf)).collect();
-        let ((blocks, rest), (block_rows, rest_rows)) = (found.as_chunks_mut(), rows.as_chunks::<ABREAST>());
+        let mut found: Vec<u32> = roots
+            .iter()
+            .map(|root| root.node_among(self.first_leaf))
+            .collect();
+        let ((blocks, rest), (block_rows, rest_rows)) =
+            (found.as_chunks_mut(), rows.as_chunks::<ABREAST>());
         for (nodes, rows) in blocks.iter_mut().zip(block_rows) {
             *nodes = self.walk(*nodes, rows, is_high);
         }

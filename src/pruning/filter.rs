@@ -29,9 +29,14 @@ impl<V: Ord> Range<V> {
         let is_in_order = |low: Bound<&V>, high: Bound<&V>| match (low, high) {
             (Bound::Unbounded, _) | (_, Bound::Unbounded) => true,
             (Bound::Included(low), Bound::Included(high)) => low <= high,
-            (Bound::Included(low) | Bound::Excluded(low), Bound::Included(high) | Bound::Excluded(high)) => low < high,
+            (
+                Bound::Included(low) | Bound::Excluded(low),
+                Bound::Included(high) | Bound::Excluded(high),
+            ) => low < high,
         };
         let (low, high) = (self.low.as_ref(), self.high.as_ref());
-        is_in_order(low, high) && is_in_order(low, Bound::Included(max)) && is_in_order(Bound::Included(min), high)
+        is_in_order(low, high)
+            && is_in_order(low, Bound::Included(max))
+            && is_in_order(Bound::Included(min), high)
     }
 }

@@ -28,8 +28,14 @@ pub struct Slices<V> {
 impl<V: Ord + Clone> Slices<V> {
     /// `pages` has the pages of each axis, in the order of their rows.
     pub fn new(groups: &Statistics<V>, pages: &[Vec<Page<V>>]) -> Self {
-        let statistics = Statistics { rows: Vec::new(), spans: vec![Vec::new(); groups.spans.len()] };
-        let mut slices = Self { statistics, groups: Vec::new() };
+        let statistics = Statistics {
+            rows: Vec::new(),
+            spans: vec![Vec::new(); groups.spans.len()],
+        };
+        let mut slices = Self {
+            statistics,
+            groups: Vec::new(),
+        };
         // For each axis, the pages that no slice has reached yet.
         let mut ahead: Vec<_> = pages.iter().map(|pages| pages.iter().peekable()).collect();
         let mut current = vec![None; pages.len()];
@@ -38,11 +44,19 @@ impl<V: Ord + Clone> Slices<V> {
             loop {
                 let mut end = rows;
                 for (axis, pages) in ahead.iter_mut().enumerate() {
-                    while let Some(page) = pages.next_if(|page| (page.group, page.first_row) <= (group, start)) {
+                    while let Some(page) =
+                        pages.next_if(|page| (page.group, page.first_row) <= (group, start))
+                    {
                         current[axis] = Some(page);
                     }
-                    end = pages.peek().filter(|next| next.group == group).map_or(end, |next| end.min(next.first_row));
-                    let (whole, page) = (&groups.spans[axis][group], current[axis].filter(|page| page.group == group));
+                    end = pages
+                        .peek()
+                        .filter(|next| next.group == group)
+                        .map_or(end, |next| end.min(next.first_row));
+                    let (whole, page) = (
+                        &groups.spans[axis][group],
+                        current[axis].filter(|page| page.group == group),
+                    );
                     let span = page.map_or_else(|| whole.clone(), |page| page.span.within(whole));
                     slices.statistics.spans[axis].push(span);
                 }
@@ -63,13 +77,21 @@ impl<V: Ord + Clone> Span<V> {
     fn within(&self, group: &Self) -> Self {
         let extent = match (&self.extent, &group.extent) {
             (Extent::Unknown, whole) | (_, whole @ Extent::Empty) => whole.clone(),
-            (Extent::Known { min, max }, Extent::Known { min: least, max: greatest })
-                if min <= greatest && least <= max =>
-            {
-                Extent::Known { min: min.max(least).clone(), max: max.min(greatest).clone() }
-            }
+            (
+                Extent::Known { min, max },
+                Extent::Known {
+                    min: least,
+                    max: greatest,
+                },
+            ) if min <= greatest && least <= max => Extent::Known {
+                min: min.max(least).clone(),
+                max: max.min(greatest).clone(),
+            },
             (own, _) => own.clone(),
         };
-        Self { extent, may_have_nulls: self.may_have_nulls && group.may_have_nulls }
+        Self {
+            extent,
+            may_have_nulls: self.may_have_nulls && group.may_have_nulls,
+        }
     }
 }

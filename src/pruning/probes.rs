@@ -24,12 +24,18 @@ pub struct Probes {
 impl Probes {
     /// No probes yet, on `dims` axes.
     pub fn new(dims: usize) -> Self {
-        Self { dims, intervals: Vec::new(), weights: Vec::new() }
+        Self {
+            dims,
+            intervals: Vec::new(),
+            weights: Vec::new(),
+        }
     }
 
     /// Adds a probe, which has an interval for each axis.
     pub fn push(&mut self, intervals: &[Interval], weight: f32) {
-        debug_assert!(intervals.len() == self.dims && intervals.iter().all(|[low, high]| low <= high));
+        debug_assert!(
+            intervals.len() == self.dims && intervals.iter().all(|[low, high]| low <= high)
+        );
         self.intervals.extend_from_slice(intervals);
         self.weights.push(weight);
     }
@@ -52,10 +58,23 @@ impl Probes {
 
         use super::{Filter, Range, Term};
         let term = |(axis, &[low, high]): (usize, &Interval)| {
-            let values = (low != NULL).then_some(Range { low: Bound::Included(low), high: Bound::Included(high) });
-            Term { axis, ranges: values.into_iter().collect(), admits_null: high == NULL }
+            let values = (low != NULL).then_some(Range {
+                low: Bound::Included(low),
+                high: Bound::Included(high),
+            });
+            Term {
+                axis,
+                ranges: values.into_iter().collect(),
+                admits_null: high == NULL,
+            }
         };
-        let filtered = self.intervals(probe).iter().enumerate().filter(|&(_, &interval)| interval != UNFILTERED);
-        Filter { terms: filtered.map(term).collect() }
+        let filtered = self
+            .intervals(probe)
+            .iter()
+            .enumerate()
+            .filter(|&(_, &interval)| interval != UNFILTERED);
+        Filter {
+            terms: filtered.map(term).collect(),
+        }
     }
 }

@@ -24,9 +24,15 @@ pub struct AxisRanks {
 impl Ranks {
     /// `columns` has the positions of the same rows on each axis, and at least one row. `value_at` takes an axis and
     /// a position below [`NAN`]; its result never descends with the position, and is `None` on a categorical axis.
-    pub fn new(columns: Vec<Vec<Position>>, value_at: impl Fn(usize, Position) -> Option<f64>) -> Self {
-        let axis = |(axis, positions)| AxisRanks::new(positions, |position| value_at(axis, position));
-        Self { axes: columns.into_iter().enumerate().map(axis).collect() }
+    pub fn new(
+        columns: Vec<Vec<Position>>,
+        value_at: impl Fn(usize, Position) -> Option<f64>,
+    ) -> Self {
+        let axis =
+            |(axis, positions)| AxisRanks::new(positions, |position| value_at(axis, position));
+        Self {
+            axes: columns.into_iter().enumerate().map(axis).collect(),
+        }
     }
 
     /// The number of sampled rows.
@@ -39,28 +45,50 @@ impl AxisRanks {
     fn new(positions: Vec<Position>, value_at: impl Fn(Position) -> Option<f64>) -> Self {
         let (sorted, _, ties) = sort_with_ties(positions.iter().copied());
         let present = sorted.partition_point(|&position| position < NAN);
-        let values = value_at(0).and_then(|_| sorted[..present].iter().map(|&position| value_at(position)).collect());
-        Self { positions, sorted, ties, present, values }
+        let values = value_at(0).and_then(|_| {
+            sorted[..present]
+                .iter()
+                .map(|&position| value_at(position))
+                .collect()
+        });
+        Self {
+            positions,
+            sorted,
+            ties,
+            present,
+            values,
+        }
     }
 
     /// The share of the rows that pass.
     pub fn share_within(&self, [low, high]: Interval) -> f32 {
-        let passing = self.sorted.partition_point(|&at| at <= high) - self.sorted.partition_point(|&at| at < low);
+        let passing = self.sorted.partition_point(|&at| at <= high)
+            - self.sorted.partition_point(|&at| at < low);
         passing as f32 / self.sorted.len() as f32
     }
 }
 
 /// Sorts the positions of some rows. Gives the positions in order, the rows in order, and for each row the ranks of all
 /// rows with its position: the first, and one past the last.
-pub fn sort_with_ties(positions: impl Iterator<Item = Position>) -> (Vec<Position>, Vec<u32>, Vec<[u32; 2]>) {
+pub fn sort_with_ties(
+    positions: impl Iterator<Item = Position>,
+) -> (Vec<Position>, Vec<u32>, Vec<[u32; 2]>) {
     // A position and its row in one word sort much faster than a pair.
-    let mut words: Vec<u64> = positions.zip(0..).map(|(position, row)| u64::from(position) << 32 | row).collect();
+    let mut words: Vec<u64> = positions
+        .zip(0..)
+        .map(|(position, row)| u64::from(position) << 32 | row)
+        .collect();
     words.sort_unstable();
     let (mut ties, mut first) = (vec![[0; 2]; words.len()], 0);
     for run in words.chunk_by(|a, b| a >> 32 == b >> 32) {
         let end = first + run.len() as u32;
-        run.iter().for_each(|&word| ties[word as u32 as usize] = [first, end]);
+        run.iter()
+            .for_each(|&word| ties[word as u32 as usize] = [first, end]);
         first = end;
     }
-    (words.iter().map(|&word| (word >> 32) as u32).collect(), words.iter().map(|&word| word as u32).collect(), ties)
+    (
+        words.iter().map(|&word| (word >> 32) as u32).collect(),
+        words.iter().map(|&word| word as u32).collect(),
+        ties,
+    )
 }

@@ -53,10 +53,15 @@ impl<V> Extent<V> {
         match self {
             Self::Empty => Extent::Empty,
             Self::Unknown => Extent::Unknown,
-            Self::Known { min, max } => Extent::Known { min: convert(min), max: convert(max) },
-            Self::Split(pieces) => {
-                Extent::Split(Box::new(pieces.each_ref().map(|piece| piece.each_ref().map(&convert))))
-            }
+            Self::Known { min, max } => Extent::Known {
+                min: convert(min),
+                max: convert(max),
+            },
+            Self::Split(pieces) => Extent::Split(Box::new(
+                pieces
+                    .each_ref()
+                    .map(|piece| piece.each_ref().map(&convert)),
+            )),
         }
     }
 }
@@ -82,7 +87,9 @@ impl<V: Ord> Span<V> {
         let has_value = match &self.extent {
             Extent::Empty => false,
             Extent::Unknown => !term.ranges.is_empty(),
-            known => known.pieces().any(|[min, max]| term.ranges.iter().any(|range| range.meets(min, max))),
+            known => known
+                .pieces()
+                .any(|[min, max]| term.ranges.iter().any(|range| range.meets(min, max))),
         };
         has_value || (term.admits_null && self.may_have_nulls)
     }
@@ -91,7 +98,10 @@ impl<V: Ord> Span<V> {
 impl<V: Ord> Statistics<V> {
     /// Whether the filter cannot skip a unit.
     pub fn is_read(&self, unit: usize, filter: &Filter<V>) -> bool {
-        filter.terms.iter().all(|term| self.spans[term.axis][unit].may_pass(term))
+        filter
+            .terms
+            .iter()
+            .all(|term| self.spans[term.axis][unit].may_pass(term))
     }
 
     /// The units that the filter cannot skip.
@@ -109,7 +119,13 @@ impl<V: Ord> Statistics<V> {
 impl<V: Clone> Statistics<V> {
     /// The statistics of these units, in this order.
     pub fn pick(&self, units: &[usize]) -> Self {
-        let spans = self.spans.iter().map(|spans| units.iter().map(|&unit| spans[unit].clone()).collect());
-        Self { rows: units.iter().map(|&unit| self.rows[unit]).collect(), spans: spans.collect() }
+        let spans = self
+            .spans
+            .iter()
+            .map(|spans| units.iter().map(|&unit| spans[unit].clone()).collect());
+        Self {
+            rows: units.iter().map(|&unit| self.rows[unit]).collect(),
+            spans: spans.collect(),
+        }
     }
 }

@@ -92,7 +92,10 @@ impl<'a> Values<'a> {
     pub fn all_null(kind: Kind, len: usize) -> Self {
         let mut data = Data::empty(kind);
         with_vector!(&mut data, values => values.resize_with(len, Default::default));
-        Self { data, nulls: vec![true; len] }
+        Self {
+            data,
+            nulls: vec![true; len],
+        }
     }
 
     /// One row with this value.
@@ -130,8 +133,15 @@ impl<'a> Values<'a> {
             Data::Integer(values) => Data::Integer(pick(values, rows)),
             Data::Float(values) => Data::Float(pick(values, rows)),
             Data::Wide(values) => Data::Wide(pick(values, rows)),
-            Data::Text(values) => Data::Text(rows.iter().map(|&row| Cow::Borrowed(&*values[row])).collect()),
+            Data::Text(values) => Data::Text(
+                rows.iter()
+                    .map(|&row| Cow::Borrowed(&*values[row]))
+                    .collect(),
+            ),
         };
-        Values { data, nulls: pick(&self.nulls, rows) }
+        Values {
+            data,
+            nulls: pick(&self.nulls, rows),
+        }
     }
 }

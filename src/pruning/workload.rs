@@ -46,7 +46,10 @@ impl Axis {
 impl Workload {
     /// The default workload on these axes.
     pub fn of_axes(axes: Vec<Axis>) -> Self {
-        Self { axes, patterns: Vec::new() }
+        Self {
+            axes,
+            patterns: Vec::new(),
+        }
     }
 
     /// Whether it comes from filters alone, with no column named.
@@ -61,7 +64,11 @@ impl Workload {
 
     /// Takes back what [`Self::homes`] gave.
     pub fn set_homes(&mut self, homes: &[Option<Interval>]) {
-        self.patterns.iter_mut().flat_map(Pattern::homes_mut).zip(homes).for_each(|(slot, &home)| *slot = home);
+        self.patterns
+            .iter_mut()
+            .flat_map(Pattern::homes_mut)
+            .zip(homes)
+            .for_each(|(slot, &home)| *slot = home);
     }
 
     /// About `count` of the filters that the workload stands for, on the sampled rows of a table that is cut into

@@ -59,15 +59,23 @@ impl Axis<'_> {
             Ordinal::Float(value) => value.get().is_finite(),
             _ => self.unit == Unit::Text || !text.ends_with("infinity"),
         };
-        (0..self.extents.len()).filter_map(|group| self.bounds(group)).flatten().filter(is_finite)
+        (0..self.extents.len())
+            .filter_map(|group| self.bounds(group))
+            .flatten()
+            .filter(is_finite)
     }
 
     /// From the least to the greatest finite bound, and out to the antimeridian if a box crosses it.
     pub fn ruler(&self) -> Option<Ruler> {
         let ends = [self.finite_bounds().min()?, self.finite_bounds().max()?];
-        let ruler = Ruler(ends.map(|(value, text)| Mark { value: value.clone(), text: text.into() }));
-        let has_wrapped_box =
-            self.extents.iter().any(|extent| matches!(extent, Extent::Split(pieces) if wraps(pieces)));
+        let ruler = Ruler(ends.map(|(value, text)| Mark {
+            value: value.clone(),
+            text: text.into(),
+        }));
+        let has_wrapped_box = self
+            .extents
+            .iter()
+            .any(|extent| matches!(extent, Extent::Split(pieces) if wraps(pieces)));
         Some(match ruler.numbers().filter(|_| has_wrapped_box) {
             Some([min, max]) => Ruler::of_floats([min.min(-ANTIMERIDIAN), max.max(ANTIMERIDIAN)]),
             None => ruler,
@@ -77,7 +85,11 @@ impl Axis<'_> {
     /// The part of the axis that each group covers.
     pub fn shares(&self) -> Vec<f64> {
         let ruler = self.ruler();
-        let share = |extent| intervals(ruler.as_ref(), extent).iter().fold(0.0, |sum, [low, high]| sum + (high - low));
+        let share = |extent| {
+            intervals(ruler.as_ref(), extent)
+                .iter()
+                .fold(0.0, |sum, [low, high]| sum + (high - low))
+        };
         self.extents.iter().map(share).collect()
     }
 }
@@ -89,20 +101,29 @@ fn wraps(pieces: &[[Ordinal; 2]; 2]) -> bool {
 
 /// The parts of an axis, from 0 to 1, that an extent covers: all of it without statistics, and none with only NULLs.
 pub fn intervals(ruler: Option<&Ruler>, extent: &Extent<Ordinal>) -> Vec<[f64; 2]> {
-    let shown = if matches!(extent, Extent::Split(pieces) if wraps(pieces)) { 2 } else { 1 };
+    let shown = if matches!(extent, Extent::Split(pieces) if wraps(pieces)) {
+        2
+    } else {
+        1
+    };
     match (extent, ruler) {
         (Extent::Empty, _) => Vec::new(),
         (Extent::Unknown, _) | (_, None) => vec![[0.0, 1.0]],
-        (_, Some(ruler)) => {
-            extent.pieces().take(shown).map(|[min, max]| [ruler.place(min, 0.0), ruler.place(max, 1.0)]).collect()
-        }
+        (_, Some(ruler)) => extent
+            .pieces()
+            .take(shown)
+            .map(|[min, max]| [ruler.place(min, 0.0), ruler.place(max, 1.0)])
+            .collect(),
     }
 }
 
 impl Ruler {
     /// For an axis of floats.
     pub fn of_floats(ends: [f64; 2]) -> Self {
-        Self(ends.map(|end| Mark { value: Ordinal::Float(Float::new(end)), text: format!("{end:?}") }))
+        Self(ends.map(|end| Mark {
+            value: Ordinal::Float(Float::new(end)),
+            text: format!("{end:?}"),
+        }))
     }
 
     /// The two ends, if they read as numbers.

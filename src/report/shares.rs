@@ -30,7 +30,9 @@ impl Units {
             let (sharing, units) = (&coarsest_first[..=last], self.of_axis[axis].max(1.0));
             let boxes: f64 = sharing.iter().map(|&axis| slabs[axis]).product();
             if boxes > units {
-                sharing.iter().for_each(|&axis| slabs[axis] = slabs[axis].powf(units.ln() / boxes.ln()));
+                sharing
+                    .iter()
+                    .for_each(|&axis| slabs[axis] = slabs[axis].powf(units.ln() / boxes.ln()));
             }
         }
         slabs
@@ -76,33 +78,67 @@ impl Shares {
 
 impl Trial {
     /// With about `count` probes. `narrowest` has for each axis the share of the rows that one value holds.
-    pub fn new(estimate: &Estimate, workload: &Workload, units: &Units, narrowest: &[f32], count: usize) -> Self {
+    pub fn new(
+        estimate: &Estimate,
+        workload: &Workload,
+        units: &Units,
+        narrowest: &[f32],
+        count: usize,
+    ) -> Self {
         let Estimate { statistics, ranks } = estimate;
         let probes = workload.probes(ranks, units.planned.ceil() as usize, count);
         let reads = statistics.reads(&probes);
 
         // Probes that read nothing do not count.
         let mut weights = probes.weights().to_vec();
-        weights.iter_mut().zip(&reads.by_probe).filter(|&(_, &rows)| rows == 0.0).for_each(|(weight, _)| *weight = 0.0);
-        let intervals = |axis| (0..weights.len()).map(|probe| probes.intervals(probe)).map(move |all| all[axis]);
-        let filtered = (0..ranks.axes.len()).filter(|&axis| intervals(axis).any(|ends| ends != UNFILTERED)).collect();
+        weights
+            .iter_mut()
+            .zip(&reads.by_probe)
+            .filter(|&(_, &rows)| rows == 0.0)
+            .for_each(|(weight, _)| *weight = 0.0);
+        let intervals = |axis| {
+            (0..weights.len())
+                .map(|probe| probes.intervals(probe))
+                .map(move |all| all[axis])
+        };
+        let filtered = (0..ranks.axes.len())
+            .filter(|&axis| intervals(axis).any(|ends| ends != UNFILTERED))
+            .collect();
         let widths = |axis: usize| {
             // A probe lies round a stand-in row, which it would admit however narrow it were.
             let rows = ranks.rows() as f32;
-            let width = |ends| ((ranks.axes[axis].share_within(ends) * rows - 1.0) / (rows - 1.0)).max(narrowest[axis]);
-            RankedIntervals { firsts: vec![0.0; weights.len()], ends: intervals(axis).map(width).collect() }
+            let width = |ends| {
+                ((ranks.axes[axis].share_within(ends) * rows - 1.0) / (rows - 1.0))
+                    .max(narrowest[axis])
+            };
+            RankedIntervals {
+                firsts: vec![0.0; weights.len()],
+                ends: intervals(axis).map(width).collect(),
+            }
         };
         let axes = (0..ranks.axes.len()).map(widths).collect();
         let matching = matching_shares(estimate, &probes);
         let total = statistics.rows.iter().sum::<u64>() as f64;
         let read = reads.by_probe.iter().map(|rows| rows / total).collect();
-        Self { widths: RankedProbes { weights, axes, rows: 1.0 }, filtered, read, matching }
+        Self {
+            widths: RankedProbes {
+                weights,
+                axes,
+                rows: 1.0,
+            },
+            filtered,
+            read,
+            matching,
+        }
     }
 
     /// The slabs on each axis that suit these probes best.
     pub fn best_slabs(&self, units: f64) -> Vec<f64> {
         let grid = self.widths.best_grid(units.max(1.0) as f32, &self.filtered);
-        grid.0[..self.widths.axes.len()].iter().map(|&log| f64::from(log).exp()).collect()
+        grid.0[..self.widths.axes.len()]
+            .iter()
+            .map(|&log| f64::from(log).exp())
+            .collect()
     }
 
     /// `balanced` and `rewritten` are the slabs that suit the whole workload best, for those numbers of units.
@@ -110,25 +146,45 @@ impl Trial {
         let (balanced, rewritten) = (self.forecast(balanced), self.forecast(rewritten));
         let expected = self.mean(|probe| self.read[probe]);
         // The layout at hand shows that its own share is possible.
-        let best = self.forecast(&units.limit(self.best_slabs(units.actual))).min(expected).min(balanced);
-        Shares { expected, best, balanced, rewritten, matching: self.mean(|probe| self.matching[probe]) }
+        let best = self
+            .forecast(&units.limit(self.best_slabs(units.actual)))
+            .min(expected)
+            .min(balanced);
+        Shares {
+            expected,
+            best,
+            balanced,
+            rewritten,
+            matching: self.mean(|probe| self.matching[probe]),
+        }
     }
 
     /// The share that is read of a grid with these slabs.
     fn forecast(&self, slabs: &[f64]) -> f64 {
         let units: f64 = slabs.iter().product();
         self.mean(|probe| {
-            let read =
-                |(axis, slabs): (&RankedIntervals, &f64)| (1.0 + (slabs - 1.0) * f64::from(axis.ends[probe])) / slabs;
+            let read = |(axis, slabs): (&RankedIntervals, &f64)| {
+                (1.0 + (slabs - 1.0) * f64::from(axis.ends[probe])) / slabs
+            };
             // Where columns move together, more rows match than the product of the widths.
             let least = self.matching[probe] + (1.0 - self.matching[probe]) / units;
-            self.widths.axes.iter().zip(slabs).map(read).product::<f64>().max(least).min(1.0)
+            self.widths
+                .axes
+                .iter()
+                .zip(slabs)
+                .map(read)
+                .product::<f64>()
+                .max(least)
+                .min(1.0)
         })
     }
 
     fn mean(&self, value: impl Fn(usize) -> f64) -> f64 {
         let weights = || self.widths.weights.iter().map(|&weight| f64::from(weight));
-        let sum: f64 = weights().enumerate().map(|(probe, weight)| weight * value(probe)).sum();
+        let sum: f64 = weights()
+            .enumerate()
+            .map(|(probe, weight)| weight * value(probe))
+            .sum();
         sum / weights().sum::<f64>().max(f64::MIN_POSITIVE)
     }
 }
@@ -136,9 +192,24 @@ impl Trial {
 /// For each probe, the share of the stand-in rows that pass it, leaving out the one that it lies round.
 fn matching_shares(Estimate { ranks, .. }: &Estimate, probes: &Probes) -> Vec<f64> {
     let step = ranks.rows().div_ceil(MATCH_SAMPLE_ROWS);
-    let as_unit = |&at: &Position| Span { extent: Extent::Known { min: at, max: at }, may_have_nulls: false };
-    let spans = ranks.axes.iter().map(|axis| axis.positions.iter().step_by(step).map(as_unit).collect()).collect();
+    let as_unit = |&at: &Position| Span {
+        extent: Extent::Known { min: at, max: at },
+        may_have_nulls: false,
+    };
+    let spans = ranks
+        .axes
+        .iter()
+        .map(|axis| axis.positions.iter().step_by(step).map(as_unit).collect())
+        .collect();
     let rows = ranks.rows().div_ceil(step);
-    let matches = Statistics { rows: vec![1; rows], spans }.reads(probes).by_probe;
-    matches.into_iter().map(|matches| (matches - 1.0).max(0.0) / (rows - 1) as f64).collect()
+    let matches = Statistics {
+        rows: vec![1; rows],
+        spans,
+    }
+    .reads(probes)
+    .by_probe;
+    matches
+        .into_iter()
+        .map(|matches| (matches - 1.0).max(0.0) / (rows - 1) as f64)
+        .collect()
 }

@@ -48,7 +48,8 @@ impl Findings<'_> {
     pub fn verdict_on(&self, axes: &[usize]) -> String {
         let shares = self.parts[axes];
         if self.gives_way(axes) && self.telling_gap(axes, shares).is_none() {
-            return "good: the other columns gain more from each cut, so this one skips less".into();
+            return "good: the other columns gain more from each cut, so this one skips less"
+                .into();
         }
         self.verdict(axes, shares)
     }
@@ -60,7 +61,11 @@ impl Findings<'_> {
 
     /// Whether a rewrite would save so much that no error of the estimate could turn that into a loss.
     pub fn is_worth_rewriting(&self) -> bool {
-        let gain = if self.verdict_on_all().starts_with("good") { WORTHWHILE_GAIN } else { WORTHWHILE_CURE };
+        let gain = if self.verdict_on_all().starts_with("good") {
+            WORTHWHILE_GAIN
+        } else {
+            WORTHWHILE_CURE
+        };
         self.avoidable(&self.all_axes, self.whole) > gain * self.whole.rewritten
     }
 
@@ -68,8 +73,13 @@ impl Findings<'_> {
         if let Some(gap) = self.telling_gap(axes, shares) {
             return gap.verdict.clone();
         }
-        let is_unsorted = |&&axis: &&usize| self.grade_of(&[axis]) == Grade::Unsorted && !self.gives_way(&[axis]);
-        let unsorted: Vec<_> = axes.iter().filter(is_unsorted).map(|&axis| &*self.layout.axes[axis].name).collect();
+        let is_unsorted =
+            |&&axis: &&usize| self.grade_of(&[axis]) == Grade::Unsorted && !self.gives_way(&[axis]);
+        let unsorted: Vec<_> = axes
+            .iter()
+            .filter(is_unsorted)
+            .map(|&axis| &*self.layout.axes[axis].name)
+            .collect();
         match self.grade(axes, shares) {
             Grade::NoValues => "not measurable: no row group has values to filter on".into(),
             Grade::TooFewUnits | Grade::Crowded => {
@@ -94,13 +104,17 @@ impl Findings<'_> {
     /// Many ways to share out the cuts read about the same, and the balanced one is only one of them. But a column that
     /// was named has to get some, unless even the balanced layout gives it next to none.
     fn gives_way(&self, axes: &[usize]) -> bool {
-        let is_named = axes.iter().any(|&axis| self.layout.workload.axes[axis].weight > 0.0);
+        let is_named = axes
+            .iter()
+            .any(|&axis| self.layout.workload.axes[axis].weight > 0.0);
         let falls_short = match self.grade_of(axes) {
             Grade::Crowded | Grade::Fair => true,
             Grade::Unsorted => !is_named,
             _ => false,
         };
-        falls_short && axes.len() < self.all_axes.len() && self.grade(&self.all_axes, self.whole) == Grade::Good
+        falls_short
+            && axes.len() < self.all_axes.len()
+            && self.grade(&self.all_axes, self.whole) == Grade::Good
     }
 
     fn grade_of(&self, axes: &[usize]) -> Grade {
@@ -108,9 +122,12 @@ impl Findings<'_> {
     }
 
     fn grade(&self, axes: &[usize], shares: Shares) -> Grade {
-        let Shares { balanced, matching, .. } = shares;
+        let Shares {
+            balanced, matching, ..
+        } = shares;
         // The powers place a share between reading everything (0) and the balanced share (1).
-        let allowed = (balanced * GOOD_EXCESS * EXCESS_AN_AXIS.powi(axes.len() as i32 - 1)).min(balanced.powf(0.4));
+        let allowed = (balanced * GOOD_EXCESS * EXCESS_AN_AXIS.powi(axes.len() as i32 - 1))
+            .min(balanced.powf(0.4));
         match self.avoidable(axes, shares) {
             _ if shares.expected == 0.0 => Grade::NoValues,
             _ if self.units < FEWEST_UNITS => Grade::TooFewUnits,
@@ -124,14 +141,19 @@ impl Findings<'_> {
 
     /// The expected share, less the groups without statistics that every order would have.
     fn avoidable(&self, axes: &[usize], shares: Shares) -> f64 {
-        let inevitable = self.gaps(axes).filter(|gap| gap.is_inevitable).map(|gap| gap.share).fold(0.0, f64::max);
+        let inevitable = self
+            .gaps(axes)
+            .filter(|gap| gap.is_inevitable)
+            .map(|gap| gap.share)
+            .fold(0.0, f64::max);
         // Filters on other axes skip such a group too, so it makes up only a part of what they read.
         (shares.expected - inevitable).max(shares.expected / 4.0)
     }
 
     /// Missing statistics that make up much of what is read, and that a better writer or order would have kept.
     fn telling_gap(&self, axes: &[usize], shares: Shares) -> Option<&Gap> {
-        self.gaps(axes).find(|gap| !gap.is_inevitable && gap.share > shares.expected / 4.0)
+        self.gaps(axes)
+            .find(|gap| !gap.is_inevitable && gap.share > shares.expected / 4.0)
     }
 
     fn gaps(&self, axes: &[usize]) -> impl Iterator<Item = &Gap> {

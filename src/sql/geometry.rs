@@ -4,7 +4,9 @@ use fearless_simd::dispatch;
 
 use crate::curve::{InstructionSet, prefetch};
 use crate::geometry::{Bbox, Outline, outline, outline_with, plain_point, point};
-use crate::host::{Aggregate, Batch, Bind, Column, Output, Plan, Registry, Result, Signature, States, Type, TypeId};
+use crate::host::{
+    Aggregate, Batch, Bind, Column, Output, Plan, Registry, Result, Signature, States, Type, TypeId,
+};
 
 pub fn register(registry: &Registry) -> Result<()> {
     let of_one = Signature::new(
@@ -13,7 +15,9 @@ pub fn register(registry: &Registry) -> Result<()> {
          geometry. Coordinates that are NaN are passed over.",
         "lindel_bbox('LINESTRING (1 5, 3 2)'::GEOMETRY)",
     );
-    registry.scalar(of_one.required("geom", TypeId::Geometry), |bind| Ok(Plan::new(box_type(bind)?, write_boxes)))?;
+    registry.scalar(of_one.required("geom", TypeId::Geometry), |bind| {
+        Ok(Plan::new(box_type(bind)?, write_boxes))
+    })?;
 
     let of_all = Signature::new(
         "lindel_extent",
@@ -25,7 +29,8 @@ pub fn register(registry: &Registry) -> Result<()> {
 }
 
 fn box_type(bind: &Bind) -> Result<Type> {
-    bind.factory.record(&["xmin", "ymin", "xmax", "ymax"].map(|name| (name, TypeId::Double)))
+    bind.factory
+        .record(&["xmin", "ymin", "xmax", "ymax"].map(|name| (name, TypeId::Double)))
 }
 
 /// Stores boxes in the fields of a result.
@@ -34,11 +39,16 @@ fn box_writer(output: Output<'_>) -> Result<impl FnMut(usize, Bbox)> {
     let [xmin, ymin, xmax, ymax] = output.fields()?.map(Output::values::<f64>);
     // Lengths that are seen to be equal need one check a row.
     let xmin = xmin?;
-    let (ymin, xmax, ymax) = (&mut ymin?[..xmin.len()], &mut xmax?[..xmin.len()], &mut ymax?[..xmin.len()]);
+    let (ymin, xmax, ymax) = (
+        &mut ymin?[..xmin.len()],
+        &mut xmax?[..xmin.len()],
+        &mut ymax?[..xmin.len()],
+    );
     Ok(
         #[inline(always)]
         move |row, bbox: Bbox| {
-            (xmin[row], ymin[row], xmax[row], ymax[row]) = (bbox.xmin, bbox.ymin, bbox.xmax, bbox.ymax);
+            (xmin[row], ymin[row], xmax[row], ymax[row]) =
+                (bbox.xmin, bbox.ymin, bbox.xmax, bbox.ymax);
         },
     )
 }
@@ -47,7 +57,11 @@ fn box_writer(output: Output<'_>) -> Result<impl FnMut(usize, Bbox)> {
 #[inline(always)]
 fn for_each_outline(geometries: &Column, mut visit: impl FnMut(usize, Outline)) -> Result<()> {
     // A column that starts with a point mostly holds points, and their loop is twice as fast without the reader in it.
-    if (0..geometries.len()).find_map(|row| geometries.bytes(row)).and_then(point).is_some() {
+    if (0..geometries.len())
+        .find_map(|row| geometries.bytes(row))
+        .and_then(point)
+        .is_some()
+    {
         return geometries.for_each_bytes(
             #[inline(always)]
             move |row, wkb| {
@@ -108,9 +122,14 @@ impl Aggregate for Extent {
     }
 
     fn finish(&self, states: &[&Bbox], mut output: Output) -> Result<()> {
-        (0..states.len()).filter(|&row| states[row].non_empty().is_none()).try_for_each(|row| output.set_null(row))?;
+        (0..states.len())
+            .filter(|&row| states[row].non_empty().is_none())
+            .try_for_each(|row| output.set_null(row))?;
         let mut write = box_writer(output)?;
-        states.iter().enumerate().for_each(|(row, &&extent)| write(row, extent));
+        states
+            .iter()
+            .enumerate()
+            .for_each(|(row, &&extent)| write(row, extent));
         Ok(())
     }
 }
@@ -140,7 +159,11 @@ pub fn centres(geometries: &Column, mut on_empty: impl FnMut(usize)) -> Result<[
 fn read_plain_points(geometries: &Column, x: &mut [f64], y: &mut [f64]) -> Result<bool> {
     /// From a point to those that will soon be read, which a table stores before it.
     const UPCOMING: isize = -4096;
-    if (0..geometries.len()).find_map(|row| geometries.bytes(row)).and_then(plain_point).is_none() {
+    if (0..geometries.len())
+        .find_map(|row| geometries.bytes(row))
+        .and_then(plain_point)
+        .is_none()
+    {
         return Ok(false);
     }
     dispatch!(InstructionSet::current().level(), simd => {

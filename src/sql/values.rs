@@ -13,7 +13,9 @@ use crate::{bail, vectorised, with_word};
 pub fn axis_type(logical_type: &Type) -> Result<AxisType> {
     use TypeId::*;
     let (name, kind): (Cow<str>, _) = match logical_type.id() {
-        TinyInt | SmallInt | Integer | BigInt | UTinyInt | USmallInt | UInteger => ("BIGINT".into(), Kind::Integer),
+        TinyInt | SmallInt | Integer | BigInt | UTinyInt | USmallInt | UInteger => {
+            ("BIGINT".into(), Kind::Integer)
+        }
         UBigInt => ("UBIGINT".into(), Kind::Integer),
         HugeInt => ("HUGEINT".into(), Kind::Wide),
         UHugeInt => ("UHUGEINT".into(), Kind::Wide),
@@ -24,7 +26,10 @@ pub fn axis_type(logical_type: &Type) -> Result<AxisType> {
         },
         Boolean => ("BOOLEAN".into(), Kind::Integer),
         Enum => {
-            let hash = logical_type.labels()?.iter().fold(0, |hash, label| xxh3_64_with_seed(label.as_bytes(), hash));
+            let hash = logical_type
+                .labels()?
+                .iter()
+                .fold(0, |hash, label| xxh3_64_with_seed(label.as_bytes(), hash));
             (format!("ENUM#{hash:016x}").into(), Kind::Integer)
         }
         Date => ("DATE".into(), Kind::Integer),
@@ -61,16 +66,27 @@ fn read_data<'a>(column: &Column<'a>) -> Result<Data<'a>> {
     let id = column.sql_type().id();
     let is_signed = !(id.is_unsigned() || matches!(id, TypeId::Boolean | TypeId::Enum));
     Ok(match (id, column.sql_type().width()?) {
-        (_, None) => Data::Text((0..column.len()).map(|row| column.bytes(row).unwrap_or_default().into()).collect()),
-        (TypeId::Float, _) => Data::Float(convert(&column.values()?, |value: f32| Float::new(value.into()))),
+        (_, None) => Data::Text(
+            (0..column.len())
+                .map(|row| column.bytes(row).unwrap_or_default().into())
+                .collect(),
+        ),
+        (TypeId::Float, _) => Data::Float(convert(&column.values()?, |value: f32| {
+            Float::new(value.into())
+        })),
         (TypeId::Double, _) => Data::Float(convert(&column.values()?, Float::new)),
         (TypeId::UBigInt, _) => Data::Integer(column.values()?.into_owned()),
         (TypeId::UHugeInt, _) => Data::Wide(column.values()?.into_owned()),
         (_, Some(Width::U128)) => Data::Wide(Storage::Signed.cells(&column.values()?)),
         (_, Some(width)) => {
             // Shifting up and back extends the sign.
-            let spare = if is_signed { u64::BITS - width.bits() } else { 0 };
-            let as_bigint = move |word: u64| Storage::Signed.cell(((word << spare) as i64 >> spare) as u64);
+            let spare = if is_signed {
+                u64::BITS - width.bits()
+            } else {
+                0
+            };
+            let as_bigint =
+                move |word: u64| Storage::Signed.cell(((word << spare) as i64 >> spare) as u64);
             Data::Integer(
                 with_word!(width, W => convert(&column.values()?, move |word: W| as_bigint(word.to_u128() as u64))),
             )
@@ -79,8 +95,16 @@ fn read_data<'a>(column: &Column<'a>) -> Result<Data<'a>> {
 }
 
 /// Maps a slice with vector instructions.
-pub fn convert<A: Copy, B: Clone + Default>(values: &[A], convert: impl Fn(A) -> B + Copy) -> Vec<B> {
+pub fn convert<A: Copy, B: Clone + Default>(
+    values: &[A],
+    convert: impl Fn(A) -> B + Copy,
+) -> Vec<B> {
     let mut converted = vec![B::default(); values.len()];
-    vectorised!(converted.iter_mut().zip(values).for_each(|(slot, &value)| *slot = convert(value)));
+    vectorised!(
+        converted
+            .iter_mut()
+            .zip(values)
+            .for_each(|(slot, &value)| *slot = convert(value))
+    );
     converted
 }

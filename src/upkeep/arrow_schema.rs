@@ -17,13 +17,22 @@ const FIELD_CHILDREN: usize = 5;
 
 /// Whether the value is a schema in which no field, at any depth, is a dictionary.
 pub fn is_free_of_dictionaries(value: &[u8]) -> bool {
-    BASE64_STANDARD.decode(value).ok().and_then(|message| has_dictionary(&message)) == Some(false)
+    BASE64_STANDARD
+        .decode(value)
+        .ok()
+        .and_then(|message| has_dictionary(&message))
+        == Some(false)
 }
 
 /// `None` if the message is damaged.
 fn has_dictionary(message: &[u8]) -> Option<bool> {
     // A marker, which old versions lack, and the length come first.
-    let buffer = FlatBuffer(message.strip_prefix(&[0xff; 4]).unwrap_or(message).get(4..)?);
+    let buffer = FlatBuffer(
+        message
+            .strip_prefix(&[0xff; 4])
+            .unwrap_or(message)
+            .get(4..)?,
+    );
     let schema = buffer.follow(buffer.slot(buffer.follow(0)?, MESSAGE_HEADER)?)?;
     let (mut lists, mut fields_left) = (vec![buffer.slot(schema, SCHEMA_FIELDS)?], message.len());
     while let Some(list) = lists.pop() {
@@ -56,10 +65,16 @@ impl FlatBuffer<'_> {
 
     /// Where a table stores a field, if it has that.
     fn slot(&self, table: usize, slot: usize) -> Option<usize> {
-        let vtable = table.checked_add_signed(-(i32::from_le_bytes(self.bytes(table)?) as isize))?;
-        let entry = |at: usize| self.bytes(vtable + at).map(|bytes| usize::from(u16::from_le_bytes(bytes)));
+        let vtable =
+            table.checked_add_signed(-(i32::from_le_bytes(self.bytes(table)?) as isize))?;
+        let entry = |at: usize| {
+            self.bytes(vtable + at)
+                .map(|bytes| usize::from(u16::from_le_bytes(bytes)))
+        };
         let (length, at) = (entry(0)?, 4 + 2 * slot);
-        entry(at).filter(|&offset| at < length && offset > 0).map(|offset| table + offset)
+        entry(at)
+            .filter(|&offset| at < length && offset > 0)
+            .map(|offset| table + offset)
     }
 }
 
@@ -80,12 +95,16 @@ mod tests {
     #[test]
     fn a_dictionary_is_found_at_any_depth() {
         let values = [PLAIN, NESTED_DICTIONARY, "", "no base 64"];
-        assert_eq!(values.map(|value| is_free_of_dictionaries(value.as_bytes())), [true, false, false, false]);
+        assert_eq!(
+            values.map(|value| is_free_of_dictionaries(value.as_bytes())),
+            [true, false, false, false]
+        );
     }
 
     #[test]
     fn fuzz_arrow_schema() {
-        let [plain, other] = [PLAIN, NESTED_DICTIONARY].map(|value| BASE64_STANDARD.decode(value).unwrap());
+        let [plain, other] =
+            [PLAIN, NESTED_DICTIONARY].map(|value| BASE64_STANDARD.decode(value).unwrap());
         let mut tally = Tally::default();
         for mut rng in generators(20_000) {
             tally.count(has_dictionary(&mutated(&mut rng, &plain, &other)).ok_or(()));

@@ -39,10 +39,19 @@ impl Journal {
     /// `None` unless it is a journal that this run could have written.
     fn parse(json: &[u8], run: &RunId) -> Option<Self> {
         let journal: Self = serde_json::from_slice(json).ok()?;
-        let stays_inside = |path: &String| leads_down(path) && path.ends_with(".parquet") && !path.contains('\0');
-        let is_of_run = |path: &String| path.rsplit('/').next().is_some_and(|name| run.has_named(name));
+        let stays_inside =
+            |path: &String| leads_down(path) && path.ends_with(".parquet") && !path.contains('\0');
+        let is_of_run = |path: &String| {
+            path.rsplit('/')
+                .next()
+                .is_some_and(|name| run.has_named(name))
+        };
         let is_sound = journal.version == VERSION
-            && journal.added.iter().chain(&journal.removed).all(stays_inside)
+            && journal
+                .added
+                .iter()
+                .chain(&journal.removed)
+                .all(stays_inside)
             && journal.added.iter().all(is_of_run)
             && !journal.removed.iter().any(is_of_run);
         is_sound.then_some(journal)
@@ -64,7 +73,9 @@ impl Swap<'_> {
             added: added.iter().map(|(_, path)| path.clone()).collect(),
             removed: removed.iter().map(|file| file.path.clone()).collect(),
         };
-        let swapped = self.write(&journal).and_then(|()| self.move_files(added, removed));
+        let swapped = self
+            .write(&journal)
+            .and_then(|()| self.move_files(added, removed));
         if let Err(error) = swapped.and_then(|()| self.close(&journal)) {
             self.restore_old_files(&journal)?;
             return self.remove_new_files(&journal).and(Err(error));
@@ -74,7 +85,10 @@ impl Swap<'_> {
     }
 
     fn write(&self, journal: &Journal) -> Result<()> {
-        let (draft, json) = (self.staged("draft"), serde_json::to_vec(journal).expect("a journal is plain data"));
+        let (draft, json) = (
+            self.staged("draft"),
+            serde_json::to_vec(journal).expect("a journal is plain data"),
+        );
         File::create_new(&draft)
             .and_then(|mut file| file.write_all(&json).and_then(|()| file.sync_all()))
             .to("write", &draft)?;
@@ -84,7 +98,9 @@ impl Swap<'_> {
     }
 
     fn move_files(&self, added: &[(PathBuf, String)], removed: &[&DataFile]) -> Result<()> {
-        added.iter().try_for_each(|(staged, path)| self.move_in(staged, path))?;
+        added
+            .iter()
+            .try_for_each(|(staged, path)| self.move_in(staged, path))?;
         for (index, file) in removed.iter().enumerate() {
             let (path, aside) = (self.folder.inside(&file.path)?, self.aside(index));
             self.rename(&path, &aside)?;
@@ -98,31 +114,43 @@ impl Swap<'_> {
 
     /// Takes back as much of a dead run's swap as happened, if it left a journal.
     pub fn undo(&self) -> Result<()> {
-        let Some(journal) = self.read()? else { return Ok(()) };
+        let Some(journal) = self.read()? else {
+            return Ok(());
+        };
         self.restore_old_files(&journal)?;
         // Someone who found rows twice may have removed an old file. The new ones then hold the only copy.
         let is_there = |path: &&String| Stamp::at(&self.folder.path().join(path)).is_some();
         match journal.removed.iter().find(|path| !is_there(path)) {
-            Some(path) if journal.added.iter().any(|path| is_there(&path)) => {
-                Err(self.refusal(format!("names \"{path}\", which is gone, so its swap cannot be undone")))
-            }
+            Some(path) if journal.added.iter().any(|path| is_there(&path)) => Err(self.refusal(
+                format!("names \"{path}\", which is gone, so its swap cannot be undone"),
+            )),
             _ => self.remove_new_files(&journal),
         }
     }
 
     /// Whether there is a journal, and it names a file below these steps from the folder.
     pub fn reaches_into(&self, steps: &Path) -> bool {
-        let Ok(Some(Journal { added, removed, .. })) = self.read() else { return false };
-        added.iter().chain(&removed).any(|path| Path::new(path).starts_with(steps))
+        let Ok(Some(Journal { added, removed, .. })) = self.read() else {
+            return false;
+        };
+        added
+            .iter()
+            .chain(&removed)
+            .any(|path| Path::new(path).starts_with(steps))
     }
 
     fn restore_old_files(&self, journal: &Journal) -> Result<()> {
         for (index, path) in journal.removed.iter().enumerate() {
-            let is_aside = self.aside(index).symlink_metadata().is_ok_and(|metadata| metadata.is_file());
+            let is_aside = self
+                .aside(index)
+                .symlink_metadata()
+                .is_ok_and(|metadata| metadata.is_file());
             match (is_aside, Stamp::at(&self.folder.inside(path)?).is_some()) {
                 (true, false) => self.move_in(&self.aside(index), path)?,
                 // Someone has used the name since. Both files stay.
-                (true, true) => self.move_in(&self.aside(index), &format!("{path}.{}.parquet", self.run))?,
+                (true, true) => {
+                    self.move_in(&self.aside(index), &format!("{path}.{}.parquet", self.run))?
+                }
                 (false, _) => {}
             }
         }
@@ -139,16 +167,26 @@ impl Swap<'_> {
 
     fn read(&self) -> Result<Option<Journal>> {
         let path = self.staged(NAME);
-        let Ok(metadata) = path.symlink_metadata() else { return Ok(None) };
+        let Ok(metadata) = path.symlink_metadata() else {
+            return Ok(None);
+        };
         let is_readable = metadata.is_file() && metadata.len() <= MAX_BYTES;
-        let json = if is_readable { fs::read(&path).to("read", &path)? } else { Vec::new() };
-        Journal::parse(&json, self.run).map(Some).ok_or_else(|| self.refusal("is not one that lindel wrote".into()))
+        let json = if is_readable {
+            fs::read(&path).to("read", &path)?
+        } else {
+            Vec::new()
+        };
+        Journal::parse(&json, self.run)
+            .map(Some)
+            .ok_or_else(|| self.refusal("is not one that lindel wrote".into()))
     }
 
     /// Ends a swap or its undoing, and removes the partitions that it left empty.
     fn close(&self, journal: &Journal) -> Result<()> {
         self.sync_partitions(journal)?;
-        self.files.remove(&self.staged(NAME)).to("remove", &self.staged(NAME))?;
+        self.files
+            .remove(&self.staged(NAME))
+            .to("remove", &self.staged(NAME))?;
         for partition in self.partitions(journal).iter().rev() {
             // This fails on a folder that holds anything.
             let _ = fs::remove_dir(partition);
@@ -170,16 +208,30 @@ impl Swap<'_> {
 
     /// The folders between ours and the journal's files, each before those in it.
     fn partitions(&self, journal: &Journal) -> BTreeSet<PathBuf> {
-        let above = journal.added.iter().chain(&journal.removed).flat_map(|path| Path::new(path).ancestors().skip(1));
-        let relative: BTreeSet<&str> = above.filter_map(Path::to_str).filter(|path| !path.is_empty()).collect();
-        relative.into_iter().filter_map(|path| self.folder.inside(path).ok()).collect()
+        let above = journal
+            .added
+            .iter()
+            .chain(&journal.removed)
+            .flat_map(|path| Path::new(path).ancestors().skip(1));
+        let relative: BTreeSet<&str> = above
+            .filter_map(Path::to_str)
+            .filter(|path| !path.is_empty())
+            .collect();
+        relative
+            .into_iter()
+            .filter_map(|path| self.folder.inside(path).ok())
+            .collect()
     }
 
     fn move_in(&self, staged: &Path, path: &str) -> Result<()> {
         let path = self.folder.inside(path)?;
         let partition = path.parent().expect("it lies in the folder");
         fs::create_dir_all(partition).to("create", partition)?;
-        if Stamp::at(&path).is_some() { Err(Error::Changed(path)) } else { self.rename(staged, &path) }
+        if Stamp::at(&path).is_some() {
+            Err(Error::Changed(path))
+        } else {
+            self.rename(staged, &path)
+        }
     }
 
     fn rename(&self, from: &Path, to: &Path) -> Result<()> {
@@ -196,7 +248,10 @@ impl Swap<'_> {
     }
 
     fn refusal(&self, problem: String) -> Error {
-        Error::Journal { staging: self.run.staging(self.folder), problem }
+        Error::Journal {
+            staging: self.run.staging(self.folder),
+            problem,
+        }
     }
 }
 
@@ -211,14 +266,27 @@ mod tests {
 
     #[test]
     fn fuzz_journal() {
-        let (run, mut tally) = (RunId::try_from("0123456789abcdef".to_owned()).unwrap(), Tally::default());
+        let (run, mut tally) = (
+            RunId::try_from("0123456789abcdef".to_owned()).unwrap(),
+            Tally::default(),
+        );
         for mut rng in generators(20_000) {
             let json = mutated(&mut rng, WRITTEN.as_bytes(), HOSTILE.as_bytes());
-            let Some(journal) = tally.count(Journal::parse(&json, &run).ok_or(())) else { continue };
+            let Some(journal) = tally.count(Journal::parse(&json, &run).ok_or(())) else {
+                continue;
+            };
             for path in journal.added.iter().chain(&journal.removed) {
-                assert!(!path.starts_with('/') && path.split('/').all(|step| step != ".."), "{path}");
+                assert!(
+                    !path.starts_with('/') && path.split('/').all(|step| step != ".."),
+                    "{path}"
+                );
             }
-            assert!(journal.added.iter().all(|path| path.contains("part-0123456789abcdef-")));
+            assert!(
+                journal
+                    .added
+                    .iter()
+                    .all(|path| path.contains("part-0123456789abcdef-"))
+            );
         }
         tally.finish();
     }

@@ -25,9 +25,16 @@ pub type Result<T> = std::result::Result<T, Error>;
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot {action} \"{}\": {source}", path.display())]
-    Io { action: &'static str, path: PathBuf, source: io::Error },
+    Io {
+        action: &'static str,
+        path: PathBuf,
+        source: io::Error,
+    },
     #[error("\"{}\" belongs to {format}, whose own log lists its files; {cure}", folder.display(), cure = TABLE_CURE)]
-    TableFormat { folder: PathBuf, format: &'static str },
+    TableFormat {
+        folder: PathBuf,
+        format: &'static str,
+    },
     #[error("\"{}\" is a link, which may lead out of the folder; put the folder itself there", .0.display())]
     Link(PathBuf),
     #[error("\"{}\" lies outside the folder", .0.display())]
@@ -42,7 +49,8 @@ pub enum Error {
     Journal { staging: PathBuf, problem: String },
 }
 
-const TABLE_CURE: &str = "give lindel_optimize_plan a list of the table's files, and commit through the table format";
+const TABLE_CURE: &str =
+    "give lindel_optimize_plan a list of the table's files, and commit through the table format";
 
 /// The database's file system, whose settings say which paths a user may touch.
 ///
@@ -69,6 +77,10 @@ pub trait Context<T> {
 
 impl<T> Context<T> for io::Result<T> {
     fn to(self, action: &'static str, path: &Path) -> Result<T> {
-        self.map_err(|source| Error::Io { action, path: path.into(), source })
+        self.map_err(|source| Error::Io {
+            action,
+            path: path.into(),
+            source,
+        })
     }
 }

@@ -14,7 +14,9 @@ const VERSION: u32 = 1;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum RecordError {
-    #[error("its footer's record of the clustering has version {0}; upgrade lindel, or pass columns")]
+    #[error(
+        "its footer's record of the clustering has version {0}; upgrade lindel, or pass columns"
+    )]
     Newer(u32),
     #[error("its footer's record of the clustering is damaged; pass columns")]
     Damaged,
@@ -52,7 +54,13 @@ pub struct Settings {
 impl Record {
     /// The record of a new batch.
     pub fn new(workload: Workload, settings: Settings, batch: String) -> Self {
-        Self { version: VERSION, workload, settings, batch, settled: None }
+        Self {
+            version: VERSION,
+            workload,
+            settings,
+            batch,
+            settled: None,
+        }
     }
 
     /// Reads the key's value, which anyone may have written.
@@ -66,7 +74,10 @@ impl Record {
             Versioned { version } if version > VERSION => return Err(RecordError::Newer(version)),
             _ => return Err(RecordError::Damaged),
         }
-        serde_json::from_slice(json).ok().filter(Self::is_sound).ok_or(RecordError::Damaged)
+        serde_json::from_slice(json)
+            .ok()
+            .filter(Self::is_sound)
+            .ok_or(RecordError::Damaged)
     }
 
     /// The key's value.
@@ -77,7 +88,9 @@ impl Record {
     fn is_sound(&self) -> bool {
         let axes = &self.workload.axes;
         (1..=MAX_AXES).contains(&axes.len())
-            && axes.iter().all(|axis| !axis.path.is_empty() && (0.0..=1.0).contains(&axis.weight))
+            && axes
+                .iter()
+                .all(|axis| !axis.path.is_empty() && (0.0..=1.0).contains(&axis.weight))
             && self.settings.row_group_size != Some(0)
             && self.settings.file_size != Some(0)
     }
@@ -85,7 +98,10 @@ impl Record {
 
 /// A digest of a file's name and size, under any path. [`Record::settled`] is the wrapping sum of such.
 pub fn file_digest(path: &str, bytes: u64) -> u32 {
-    xxh3_64_with_seed(path.rsplit(['/', '\\']).next().unwrap_or(path).as_bytes(), bytes) as u32
+    xxh3_64_with_seed(
+        path.rsplit(['/', '\\']).next().unwrap_or(path).as_bytes(),
+        bytes,
+    ) as u32
 }
 
 #[cfg(test)]
@@ -101,17 +117,33 @@ mod tests {
     fn a_stored_record_keeps_its_meaning() {
         let record = Record::parse(STORED.as_bytes()).unwrap();
         assert_eq!(record.workload.axes[0].path, ["trip", "day"]);
-        assert_eq!((record.workload.axes[1].weight, record.settings.row_group_size), (0.25, Some(8192)));
+        assert_eq!(
+            (
+                record.workload.axes[1].weight,
+                record.settings.row_group_size
+            ),
+            (0.25, Some(8192))
+        );
         assert_eq!(record.settings.options["compression"], "snappy");
-        assert_eq!(Record::parse(br#"{"version":2,"workload":7}"#), Err(RecordError::Newer(2)));
-        assert_eq!(Record::parse(STORED.replace("0.25", "-1").as_bytes()), Err(RecordError::Damaged));
+        assert_eq!(
+            Record::parse(br#"{"version":2,"workload":7}"#),
+            Err(RecordError::Newer(2))
+        );
+        assert_eq!(
+            Record::parse(STORED.replace("0.25", "-1").as_bytes()),
+            Err(RecordError::Damaged)
+        );
     }
 
     #[test]
     fn fuzz_record() {
         let mut tally = Tally::default();
         for mut rng in generators(20_000) {
-            if let Some(record) = tally.count(Record::parse(&mutated(&mut rng, STORED.as_bytes(), STORED.as_bytes()))) {
+            if let Some(record) = tally.count(Record::parse(&mutated(
+                &mut rng,
+                STORED.as_bytes(),
+                STORED.as_bytes(),
+            ))) {
                 assert_eq!(Record::parse(record.to_json().as_bytes()), Ok(record));
             }
         }

@@ -74,7 +74,13 @@ impl Run {
     /// Makes the staging folder.
     pub fn start(files: &dyn FileSystem, folder: Folder, id: RunId) -> Result<Self> {
         let staging = Staging::create(files, folder, id)?;
-        Ok(Self { staging, goal: Goal::Batches, batches: Vec::new(), order: Vec::new(), finished: Vec::new() })
+        Ok(Self {
+            staging,
+            goal: Goal::Batches,
+            batches: Vec::new(),
+            order: Vec::new(),
+            finished: Vec::new(),
+        })
     }
 
     /// The name under which a batch's file waits for the swap. DuckDB reads the batch's number back from it.
@@ -89,22 +95,44 @@ impl Run {
             "" => id.file_name(number),
             partition => format!("{partition}/{}", id.file_name(number)),
         };
-        batches.iter().map(|batch| numbers.by_ref().take(batch.files.len()).map(|n| path(batch, n)).collect()).collect()
+        batches
+            .iter()
+            .map(|batch| {
+                numbers
+                    .by_ref()
+                    .take(batch.files.len())
+                    .map(|n| path(batch, n))
+                    .collect()
+            })
+            .collect()
     }
 
     /// Takes on what DuckDB wrote.
     pub fn stage(&mut self, goal: Goal, batches: Vec<Batch>) {
-        let files_of = |(index, batch): (usize, &Batch)| (0..batch.files.len()).map(move |file| (index, file));
+        let files_of =
+            |(index, batch): (usize, &Batch)| (0..batch.files.len()).map(move |file| (index, file));
         self.order = batches.iter().enumerate().flat_map(files_of).collect();
         (self.goal, self.batches, self.finished) = (goal, batches, Vec::new());
     }
 
     /// Finishes one more file, or returns false if none is left. A caller can be interrupted in between.
     pub fn finish_next(&mut self) -> Result<bool> {
-        let Some(&(index, file)) = self.order.get(self.finished.len()) else { return Ok(false) };
-        let (batch, staged) = (&self.batches[index], self.staging.path(&Self::finished_name(index, file)));
-        let (rows, bytes) = self.finish(batch, &batch.files[file], &staged).to("write", &staged)?;
-        self.finished.push(Finished { batch: index, staged, rows, bytes });
+        let Some(&(index, file)) = self.order.get(self.finished.len()) else {
+            return Ok(false);
+        };
+        let (batch, staged) = (
+            &self.batches[index],
+            self.staging.path(&Self::finished_name(index, file)),
+        );
+        let (rows, bytes) = self
+            .finish(batch, &batch.files[file], &staged)
+            .to("write", &staged)?;
+        self.finished.push(Finished {
+            batch: index,
+            staged,
+            rows,
+            bytes,
+        });
         Ok(true)
     }
 
@@ -129,7 +157,12 @@ impl Run {
         };
         let mut keys = batch.keys.clone();
         keys.extend(footer.keys());
-        keys.extend(batch.geo.as_ref().map(|geo| (geo::KEY.to_vec(), geo.to_json(&footer))));
+        keys.extend(
+            batch
+                .geo
+                .as_ref()
+                .map(|geo| (geo::KEY.to_vec(), geo.to_json(&footer))),
+        );
         footer.set_keys(keys);
         footer.write(&mut file)?;
         file.flush()?;
@@ -156,9 +189,12 @@ impl Run {
 
     /// Whether the files that a batch replaces are still as they were listed.
     pub fn is_current(&self, batch: usize) -> bool {
-        let is_unchanged =
-            |file: &DataFile| Stamp::at(&self.staging.folder.path().join(&file.path)) == Some(file.stamp);
-        self.batches.get(batch).is_some_and(|batch| batch.replaces.iter().all(is_unchanged))
+        let is_unchanged = |file: &DataFile| {
+            Stamp::at(&self.staging.folder.path().join(&file.path)) == Some(file.stamp)
+        };
+        self.batches
+            .get(batch)
+            .is_some_and(|batch| batch.replaces.iter().all(is_unchanged))
     }
 
     /// Puts the new files in their places, all at once as far as a file system allows.
@@ -166,19 +202,30 @@ impl Run {
         while self.finish_next()? {}
         let (folder, swap) = (&self.staging.folder, self.staging.take_turn(files)?);
         if !matches!(self.goal, Goal::File { .. })
-            && self.batches.iter().any(|batch| self.first_replaced(batch).is_some())
+            && self
+                .batches
+                .iter()
+                .any(|batch| self.first_replaced(batch).is_some())
         {
             recover_other_levels(files, folder)?;
         }
-        let batches: Vec<usize> = (0..self.batches.len()).filter(|&batch| self.is_current(batch)).collect();
-        let paths = Self::paths(&self.staging.run, &self.batches).into_iter().flatten();
+        let batches: Vec<usize> = (0..self.batches.len())
+            .filter(|&batch| self.is_current(batch))
+            .collect();
+        let paths = Self::paths(&self.staging.run, &self.batches)
+            .into_iter()
+            .flatten();
         let (new, added): (Vec<&Finished>, Vec<_>) = (self.finished.iter().zip(paths))
             .filter(|(file, _)| batches.binary_search(&file.batch).is_ok())
             .map(|(file, path)| (file, (file.staged.clone(), path)))
             .unzip();
         match (&self.goal, &added[..]) {
-            (Goal::File { name, before }, [(staged, _)]) if Stamp::at(&folder.path().join(name)) == *before => {
-                files.rename(staged, &folder.inside(name)?).to("move", staged)?;
+            (Goal::File { name, before }, [(staged, _)])
+                if Stamp::at(&folder.path().join(name)) == *before =>
+            {
+                files
+                    .rename(staged, &folder.inside(name)?)
+                    .to("move", staged)?;
                 before.map_or(Ok(()), |_| sync_entries(folder.path()))?;
             }
             (Goal::File { name, .. }, _) => return Err(Error::Changed(folder.path().join(name))),
@@ -186,16 +233,29 @@ impl Run {
             (Goal::Folder { before }, _) if folder.list(files)? != *before => {
                 return Err(Error::Changed(folder.path().into()));
             }
-            (Goal::Folder { before }, _) => swap.apply(&added, &before.iter().collect::<Vec<_>>())?,
+            (Goal::Folder { before }, _) => {
+                swap.apply(&added, &before.iter().collect::<Vec<_>>())?
+            }
             (Goal::Batches, _) => {
-                let removed: Vec<_> = batches.iter().flat_map(|&batch| &self.batches[batch].replaces).collect();
+                let removed: Vec<_> = batches
+                    .iter()
+                    .flat_map(|&batch| &self.batches[batch].replaces)
+                    .collect();
                 if !(added.is_empty() && removed.is_empty()) {
                     swap.apply(&added, &removed)?;
                 }
             }
         }
-        let (rows, bytes) = (new.iter().map(|file| file.rows).sum(), new.iter().map(|file| file.bytes).sum());
-        let outcome = Outcome { batches, files: new.len() as u64, rows, bytes };
+        let (rows, bytes) = (
+            new.iter().map(|file| file.rows).sum(),
+            new.iter().map(|file| file.bytes).sum(),
+        );
+        let outcome = Outcome {
+            batches,
+            files: new.len() as u64,
+            rows,
+            bytes,
+        };
         self.staging.created.clear();
         Ok(outcome)
     }

@@ -31,7 +31,9 @@ pub struct RunId(String);
 impl RunId {
     /// The second, and 32 random bits.
     pub fn new() -> Self {
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        let now = SystemTime::now()
+            .duration_since(UNIX_EPOCH)
+            .unwrap_or_default();
         // A forked process inherits the hasher's keys.
         let random = RandomState::new().hash_one((now, std::process::id()));
         Self(format!("{:08x}{:08x}", now.as_secs() as u32, random as u32))
@@ -57,7 +59,9 @@ impl TryFrom<String> for RunId {
 
     fn try_from(digits: String) -> std::result::Result<Self, Self::Error> {
         let is_id = digits.len() == 16 && digits.bytes().all(|digit| digit.is_ascii_hexdigit());
-        is_id.then_some(Self(digits)).ok_or("that is not the name of a run")
+        is_id
+            .then_some(Self(digits))
+            .ok_or("that is not the name of a run")
     }
 }
 
@@ -80,13 +84,23 @@ impl Staging {
     /// Makes the staging folder of a new run, and the folders above it.
     pub fn create(files: &dyn FileSystem, folder: Folder, run: RunId) -> Result<Self> {
         folder.check_access(files)?;
-        let created: Vec<_> = folder.path().ancestors().take_while(|path| !path.exists()).map(PathBuf::from).collect();
+        let created: Vec<_> = folder
+            .path()
+            .ancestors()
+            .take_while(|path| !path.exists())
+            .map(PathBuf::from)
+            .collect();
         // Until the folder is locked, another run may take it for a dead one's and remove it.
         let lock = patiently(&folder, || {
             fs::create_dir_all(run.staging(&folder)).to("write to", folder.path())?;
             try_lock(&run.staging(&folder))
         })?;
-        Ok(Self { folder, run, created, _lock: lock })
+        Ok(Self {
+            folder,
+            run,
+            created,
+            _lock: lock,
+        })
     }
 
     /// The path of a file in the staging folder.
@@ -107,7 +121,11 @@ impl Staging {
     }
 
     fn swap<'a>(&'a self, files: &'a dyn FileSystem) -> Swap<'a> {
-        Swap { files, folder: &self.folder, run: &self.run }
+        Swap {
+            files,
+            folder: &self.folder,
+            run: &self.run,
+        }
     }
 }
 
@@ -123,7 +141,9 @@ impl Drop for Staging {
 
 /// Undoes the swaps of dead runs and removes their files. It returns when no swap is under way.
 pub fn recover(files: &dyn FileSystem, folder: &Folder) -> Result<()> {
-    patiently(folder, || Ok(clear_dead_runs(files, folder, None)?.then_some(())))
+    patiently(folder, || {
+        Ok(clear_dead_runs(files, folder, None)?.then_some(()))
+    })
 }
 
 /// [`recover`] for a folder and all below it. A partition may have had runs of its own.
@@ -137,7 +157,13 @@ pub(super) fn recover_other_levels(files: &dyn FileSystem, folder: &Folder) -> R
     for (above, steps) in folder.ancestors(files) {
         // What cannot be listed or read is someone else's, and so was not written by a run on our files.
         for run in runs_in(&above).unwrap_or_default() {
-            if (Swap { files, folder: &above, run: &run }).reaches_into(&steps) {
+            if (Swap {
+                files,
+                folder: &above,
+                run: &run,
+            })
+            .reaches_into(&steps)
+            {
                 return Err(Error::SwapAbove(above.path().into()));
             }
         }
@@ -153,7 +179,10 @@ pub(super) fn recover_other_levels(files: &dyn FileSystem, folder: &Folder) -> R
 /// The runs that have a staging folder here.
 fn runs_in(folder: &Folder) -> Result<Vec<RunId>> {
     let run = |name: String| RunId::try_from(name.strip_prefix(PREFIX)?.to_owned()).ok();
-    Ok(folder_names(folder.path())?.into_iter().filter_map(run).collect())
+    Ok(folder_names(folder.path())?
+        .into_iter()
+        .filter_map(run)
+        .collect())
 }
 
 /// Whether no live run but our own is swapping.
@@ -163,10 +192,17 @@ fn clear_dead_runs(files: &dyn FileSystem, folder: &Folder, own: Option<&RunId>)
         let staging = run.staging(folder);
         match try_lock(&staging)? {
             // With the lock taken, others see a live run that swaps, and wait for us.
-            Some(lock) => {
-                Staging { folder: folder.clone(), run, created: Vec::new(), _lock: lock }.swap(files).undo()?
+            Some(lock) => Staging {
+                folder: folder.clone(),
+                run,
+                created: Vec::new(),
+                _lock: lock,
             }
-            None => is_quiet &= !staging.join(FLAG).exists() && !staging.join(journal::NAME).exists(),
+            .swap(files)
+            .undo()?,
+            None => {
+                is_quiet &= !staging.join(FLAG).exists() && !staging.join(journal::NAME).exists()
+            }
         }
     }
     Ok(is_quiet)
@@ -175,10 +211,21 @@ fn clear_dead_runs(files: &dyn FileSystem, folder: &Folder, own: Option<&RunId>)
 /// `None` if someone else holds the staging folder, or has just removed it.
 fn try_lock(staging: &Path) -> Result<Option<File>> {
     let path = staging.join(LOCK);
-    if path.symlink_metadata().is_ok_and(|metadata| !metadata.is_file()) {
-        return Err(Error::Journal { staging: staging.into(), problem: "has a lock that is no plain file".into() });
+    if path
+        .symlink_metadata()
+        .is_ok_and(|metadata| !metadata.is_file())
+    {
+        return Err(Error::Journal {
+            staging: staging.into(),
+            problem: "has a lock that is no plain file".into(),
+        });
     }
-    let file = match File::options().append(true).read(true).create(true).open(&path) {
+    let file = match File::options()
+        .append(true)
+        .read(true)
+        .create(true)
+        .open(&path)
+    {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         file => file.to("open", &path)?,
     };
@@ -196,7 +243,9 @@ fn patiently<T>(folder: &Folder, mut attempt: impl FnMut() -> Result<Option<T>>)
         if let Some(result) = attempt()? {
             return Ok(result);
         }
-        std::thread::sleep(Duration::from_millis(1 + RandomState::new().hash_one(Instant::now()) % 20));
+        std::thread::sleep(Duration::from_millis(
+            1 + RandomState::new().hash_one(Instant::now()) % 20,
+        ));
     }
     Err(Error::Busy(folder.path().into()))
 }

@@ -17,10 +17,16 @@ fn time<Point, Key: Copy>(
 ) {
     let mut keys: Vec<Key> = points.iter().map(&encode).collect();
     let encode = case.best_nanoseconds(|| {
-        black_box(&mut keys).iter_mut().zip(&*points).for_each(|(key, point)| *key = encode(point));
+        black_box(&mut keys)
+            .iter_mut()
+            .zip(&*points)
+            .for_each(|(key, point)| *key = encode(point));
     });
     let decode = case.best_nanoseconds(|| {
-        black_box(&mut *points).iter_mut().zip(&keys).for_each(|(point, key)| *point = decode(*key));
+        black_box(&mut *points)
+            .iter_mut()
+            .zip(&keys)
+            .for_each(|(point, key)| *point = decode(*key));
     });
     case.print(curve, "crate", encode, decode);
 }

@@ -33,7 +33,12 @@ struct Place {
 
 impl Hash for Place {
     fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-        state.write_u32(u32::from_le_bytes([self.level, self.axis, self.reversed.into(), 0]));
+        state.write_u32(u32::from_le_bytes([
+            self.level,
+            self.axis,
+            self.reversed.into(),
+            0,
+        ]));
     }
 }
 
@@ -50,13 +55,23 @@ impl<C: Word + Hash, const N: usize> Clipped<C, N> {
         }
         // In one dimension both curves are the identity.
         let hilbert = curve == Curve::Hilbert && shape.dims() > 1;
-        let place = Place { hilbert, dims: shape.dims() as u8, level: shape.bits() as u8, axis: 0, reversed: false };
+        let place = Place {
+            hilbert,
+            dims: shape.dims() as u8,
+            level: shape.bits() as u8,
+            axis: 0,
+            reversed: false,
+        };
         Self { margins, place }
     }
 
     #[inline(always)]
     fn dims(&self) -> usize {
-        if N <= UNROLLED_DIMS { N } else { self.place.dims.into() }
+        if N <= UNROLLED_DIMS {
+            N
+        } else {
+            self.place.dims.into()
+        }
     }
 
     /// Whether the low and the high half of `axis`, of `half` cells each, are cut away.
@@ -70,15 +85,24 @@ impl<C: Word + Hash, const N: usize> Clipped<C, N> {
     fn enter(&mut self, axis: usize, half: u64, high: bool, hilbert: bool) -> bool {
         let [below, above] = self.margins[axis];
         let rest = |margin| C::from_low_bits(wide(margin).saturating_sub(half).into());
-        let kept = [select(high, rest(below), below), select(high, above, rest(above))];
+        let kept = [
+            select(high, rest(below), below),
+            select(high, above, rest(above)),
+        ];
         self.margins[axis] = kept;
         if !hilbert {
             return high;
         }
         // The high half reflects the first axis; the low half exchanges it with this one.
         let lead = self.margins[0];
-        self.margins[axis] = [select(high, kept[0], lead[0]), select(high, kept[1], lead[1])];
-        self.margins[0] = [select(high, lead[1], kept[0]), select(high, lead[0], kept[1])];
+        self.margins[axis] = [
+            select(high, kept[0], lead[0]),
+            select(high, kept[1], lead[1]),
+        ];
+        self.margins[0] = [
+            select(high, lead[1], kept[0]),
+            select(high, lead[0], kept[1]),
+        ];
         self.place.reversed ^= high;
         self.place.reversed
     }
@@ -86,18 +110,30 @@ impl<C: Word + Hash, const N: usize> Clipped<C, N> {
     /// At the start of a level, reversing the first axis is reflecting it. One spelling makes more prefixes equal.
     #[inline(always)]
     fn face_forward(&mut self) {
-        let ([below, above], reversed) = (self.margins[0], std::mem::take(&mut self.place.reversed));
-        self.margins[0] = [select(reversed, above, below), select(reversed, below, above)];
+        let ([below, above], reversed) =
+            (self.margins[0], std::mem::take(&mut self.place.reversed));
+        self.margins[0] = [
+            select(reversed, above, below),
+            select(reversed, below, above),
+        ];
     }
 
     #[inline(always)]
     fn halve(&self, axis: usize) -> Halves<Self> {
-        let Place { hilbert, level, reversed, .. } = self.place;
+        let Place {
+            hilbert,
+            level,
+            reversed,
+            ..
+        } = self.place;
         let half = 1 << (level - 1);
         let [no_low, no_high] = self.empty_halves(axis, half);
         let mut next = *self;
-        (next.place.level, next.place.axis) =
-            if axis + 1 == self.dims() { (level - 1, 0) } else { (level, axis as u8 + 1) };
+        (next.place.level, next.place.axis) = if axis + 1 == self.dims() {
+            (level - 1, 0)
+        } else {
+            (level, axis as u8 + 1)
+        };
         let (mut early, mut late) = (next, next);
         early.enter(axis, half, reversed, hilbert);
         late.enter(axis, half, !reversed, hilbert);
@@ -115,12 +151,17 @@ impl<C: Word + Hash, const N: usize> Clipped<C, N> {
     /// Takes the key bit `wanted` at every step, unless that half is cut away.
     #[inline(always)]
     fn descend(mut self, wanted: bool, hilbert: bool) -> u128 {
-        let Some(top) = u32::from(self.place.level).checked_sub(1) else { return 0 };
+        let Some(top) = u32::from(self.place.level).checked_sub(1) else {
+            return 0;
+        };
         let mut position = self.follow(top, self.place.axis.into(), wanted, hilbert);
         for level in (0..top).rev() {
             // From here the wanted bits lead to one corner: stop if the query holds it.
             let side = usize::from(wanted && !hilbert);
-            let margins = self.margins.iter().fold(C::default(), |all, margin| all | margin[side]);
+            let margins = self
+                .margins
+                .iter()
+                .fold(C::default(), |all, margin| all | margin[side]);
             if margins == C::default() && (!hilbert || self.place.reversed == wanted) {
                 let rest = (level + 1) * self.dims() as u32;
                 return position << rest | if wanted { (1 << rest) - 1 } else { 0 };
@@ -163,10 +204,13 @@ impl<C: Word + Hash, const N: usize> Region for Clipped<C, N> {
 
     #[inline(always)]
     fn members(&self) -> u128 {
-        self.margins[..self.dims()].iter().zip(0..).fold(1, |cells: u128, ([below, above], axis)| {
-            let side = 1 << (self.place.level - u8::from(axis < self.place.axis));
-            cells.wrapping_mul(side - below.to_u128() - above.to_u128())
-        })
+        self.margins[..self.dims()].iter().zip(0..).fold(
+            1,
+            |cells: u128, ([below, above], axis)| {
+                let side = 1 << (self.place.level - u8::from(axis < self.place.axis));
+                cells.wrapping_mul(side - below.to_u128() - above.to_u128())
+            },
+        )
     }
 
     fn end(&self, end: End) -> u128 {
@@ -185,7 +229,10 @@ impl<C: Word + Hash, const N: usize> Region for Clipped<C, N> {
             let side = 1u128 << (self.place.level - level);
             let cubes = |lost: &dyn Fn(u128) -> u128| -> u128 {
                 let axes = self.margins[..self.dims()].iter();
-                axes.map(|[below, above]| side.saturating_sub(lost(below.to_u128()) + lost(above.to_u128()))).product()
+                axes.map(|[below, above]| {
+                    side.saturating_sub(lost(below.to_u128()) + lost(above.to_u128()))
+                })
+                .product()
             };
             cubes(&|margin| margin >> level) - cubes(&|margin| margin.div_ceil(1 << level))
         };

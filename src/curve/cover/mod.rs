@@ -33,7 +33,9 @@ pub const MAX_RANGES: u64 = 10_000_000;
 pub enum CoverError {
     #[error("max_ranges is {0}; pass 1 or more")]
     NoBudget(i128),
-    #[error("with max_ranges {0} the cover passes the limit of {MAX_RANGES} ranges; lower max_ranges")]
+    #[error(
+        "with max_ranges {0} the cover passes the limit of {MAX_RANGES} ranges; lower max_ranges"
+    )]
     TooManyRanges(u64),
     #[error(
         "with max_ranges {0} the covers of one chunk of rows pass the limit of {MAX_RANGES} ranges; lower max_ranges"
@@ -100,13 +102,26 @@ impl<K: Word> Covers<K> {
     }
 
     /// Appends the cover of the keys that may meet an area; nothing if the area is empty.
-    pub fn add_area(&mut self, plane: Plane, area: impl Area, budget: Budget) -> Result<(), CoverError> {
+    pub fn add_area(
+        &mut self,
+        plane: Plane,
+        area: impl Area,
+        budget: Budget,
+    ) -> Result<(), CoverError> {
         let runs = quadtree::runs(plane, area, budget);
-        if runs.is_empty() { Ok(()) } else { self.add_region(Runs(&runs), budget) }
+        if runs.is_empty() {
+            Ok(())
+        } else {
+            self.add_region(Runs(&runs), budget)
+        }
     }
 
     /// Appends the cover of any region, as its positions.
-    pub fn add_region(&mut self, region: impl Region, Budget(max_ranges): Budget) -> Result<(), CoverError> {
+    pub fn add_region(
+        &mut self,
+        region: impl Region,
+        Budget(max_ranges): Budget,
+    ) -> Result<(), CoverError> {
         let room = MAX_RANGES - self.lo.len() as u64;
         if max_ranges > MAX_RANGES && region.fewest_ranges() > MAX_RANGES.into() {
             return Err(CoverError::TooManyRanges(max_ranges));

@@ -86,16 +86,35 @@ struct Quadtree<A: Area> {
 
 /// Sorted runs that hold every key which may meet the area. Their widest gaps are those of the area's keys, or nearly.
 pub fn runs<A: Area>(plane: Plane, area: A, Budget(max_ranges): Budget) -> Vec<Run> {
-    let Some(rect) = area.bounds() else { return Vec::new() };
+    let Some(rect) = area.bounds() else {
+        return Vec::new();
+    };
     let bounds = [0, 1].map(|axis| rect[axis].map(|value| plane.axes[axis].cell(value)));
-    let mut tree = Quadtree { plane, rulers: plane.axes.map(|axis| axis.ruler()), area, bounds, ancestors: Vec::new() };
+    let mut tree = Quadtree {
+        plane,
+        rulers: plane.axes.map(|axis| axis.ruler()),
+        area,
+        bounds,
+        ancestors: Vec::new(),
+    };
     let border = tree.border_cells();
     let is_short = border <= SHORT_BORDER;
-    let tolerance = if is_short { 0.0 } else { border * TOLERANCE / max_ranges as f64 };
+    let tolerance = if is_short {
+        0.0
+    } else {
+        border * TOLERANCE / max_ranges as f64
+    };
     let root = tree.root(plane.axes.map(|axis| tolerance * axis.step().min(f64::MAX)));
 
-    let max_splits = max_ranges.saturating_mul(SPLITS_PER_RANGE).saturating_add(BASE_SPLITS).min(MAX_SPLITS);
-    let leaf_height = if plane.keyed == Keyed::Shapes { LEAF_HEIGHT } else { 0 };
+    let max_splits = max_ranges
+        .saturating_mul(SPLITS_PER_RANGE)
+        .saturating_add(BASE_SPLITS)
+        .min(MAX_SPLITS);
+    let leaf_height = if plane.keyed == Keyed::Shapes {
+        LEAF_HEIGHT
+    } else {
+        0
+    };
     let [mut pieces, mut finer] = [(); 2].map(|()| Vec::with_capacity(USUAL_PIECES));
     let mut gaps = Vec::with_capacity(USUAL_PIECES);
     pieces.push(root);
@@ -103,12 +122,21 @@ pub fn runs<A: Area>(plane: Plane, area: A, Budget(max_ranges): Budget) -> Vec<R
         let square_keys = tree.keys_under(height);
         finer.clear();
         for piece in &pieces {
-            if piece.is_crossed { tree.split(piece, square_keys, &mut finer) } else { finer.push(*piece) }
+            if piece.is_crossed {
+                tree.split(piece, square_keys, &mut finer)
+            } else {
+                finer.push(*piece)
+            }
         }
         let threshold = threshold(&finer, max_ranges, &mut gaps);
         let crossed = settle(&finer, square_keys, threshold, &mut pieces);
         // A few wide gaps, as between the parts of an area, say nothing of the size of its ranges.
-        let covered = || pieces.iter().map(|piece| piece.keys.last - piece.keys.first).sum::<u128>();
+        let covered = || {
+            pieces
+                .iter()
+                .map(|piece| piece.keys.last - piece.keys.first)
+                .sum::<u128>()
+        };
         let is_fine = square_keys <= threshold / SQUARES_PER_GAP
             && square_keys <= covered() / SQUARES_PER_RANGE / u128::from(max_ranges);
         if crossed == 0 || crossed > max_splits || !is_short && is_fine {
@@ -119,7 +147,10 @@ pub fn runs<A: Area>(plane: Plane, area: A, Budget(max_ranges): Budget) -> Vec<R
     let mut runs: Vec<Run> = Vec::with_capacity(pieces.len());
     let threshold = threshold(&pieces, max_ranges, &mut gaps);
     for group in pieces.chunk_by(|piece, next| piece.gap_to(next) < threshold) {
-        runs.push(Run { first: group[0].keys.first, last: group[group.len() - 1].keys.last });
+        runs.push(Run {
+            first: group[0].keys.first,
+            last: group[group.len() - 1].keys.last,
+        });
     }
     tree.skip_empty_slots(&mut runs);
     runs
@@ -134,7 +165,11 @@ fn threshold<F>(pieces: &[Piece<F>], max_ranges: u64, gaps: &mut Vec<u128>) -> u
         return 1;
     }
     gaps.clear();
-    gaps.extend(pieces.array_windows().map(|[before, after]| before.gap_to(after)));
+    gaps.extend(
+        pieces
+            .array_windows()
+            .map(|[before, after]| before.gap_to(after)),
+    );
     let narrowest = gaps.len() - left_out as usize;
     (*gaps.select_nth_unstable(narrowest).1).max(1)
 }
@@ -142,22 +177,37 @@ fn threshold<F>(pieces: &[Piece<F>], max_ranges: u64, gaps: &mut Vec<u128>) -> u
 /// Counts as full, and joins, the pieces that no wide gap can come beside. Gives the number of squares still crossed.
 ///
 /// A crossed square holds a key of the area, so a gap can grow into the square on either side, but not past it.
-fn settle<F: Copy>(pieces: &[Piece<F>], square_keys: u128, threshold: u128, settled: &mut Vec<Piece<F>>) -> u64 {
+fn settle<F: Copy>(
+    pieces: &[Piece<F>],
+    square_keys: u128,
+    threshold: u128,
+    settled: &mut Vec<Piece<F>>,
+) -> u64 {
     let growth = |piece: &Piece<F>| select(piece.is_crossed, square_keys - 1, 0);
-    let may_be_wide =
-        |piece: &Piece<F>, next: &Piece<F>| piece.gap_to(next) + growth(piece) + growth(next) >= threshold;
+    let may_be_wide = |piece: &Piece<F>, next: &Piece<F>| {
+        piece.gap_to(next) + growth(piece) + growth(next) >= threshold
+    };
     // Both ends of the cover count as wide gaps.
     let (mut is_wide_before, mut is_full_before) = (true, false);
     let (mut first, mut crossed) = (0, 0);
     settled.clear();
     for (index, piece) in pieces.iter().enumerate() {
-        let is_wide_after = pieces.get(index + 1).is_none_or(|next| may_be_wide(piece, next));
+        let is_wide_after = pieces
+            .get(index + 1)
+            .is_none_or(|next| may_be_wide(piece, next));
         let is_crossed = piece.is_crossed & (is_wide_before | is_wide_after);
         // A piece that joins the one before takes its place, and its first key.
         let joins = is_full_before & !is_wide_before & !is_crossed;
         first = select(joins, first, piece.keys.first);
         settled.truncate(settled.len() - usize::from(joins));
-        settled.push(Piece { keys: Run { first, ..piece.keys }, is_crossed, ..*piece });
+        settled.push(Piece {
+            keys: Run {
+                first,
+                ..piece.keys
+            },
+            is_crossed,
+            ..*piece
+        });
         (is_wide_before, is_full_before) = (is_wide_after, !is_crossed);
         crossed += u64::from(is_crossed);
     }
@@ -177,11 +227,19 @@ impl<A: Area> Quadtree<A> {
 
     /// The square to start from.
     fn root(&mut self, tolerance: [f64; 2]) -> Piece<A::Focus> {
-        let Plane { curve, shape, keyed, .. } = self.plane;
+        let Plane {
+            curve,
+            shape,
+            keyed,
+            ..
+        } = self.plane;
         let (mut quad, focus) = (Quad::root(shape.bits()), self.area.start(tolerance));
         if keyed == Keyed::Shapes {
             return Piece {
-                keys: Run { first: 0, last: self.keys_under(quad.height) - 1 },
+                keys: Run {
+                    first: 0,
+                    last: self.keys_under(quad.height) - 1,
+                },
                 is_crossed: true,
                 quad,
                 focus,
@@ -196,7 +254,15 @@ impl<A: Area> Quadtree<A> {
             quad = quad.quarter(curve, digit).0;
             first += digit as u128 * self.keys_under(quad.height);
         }
-        Piece { keys: Run { first, last: first + (u128::MAX >> (128 - 2 * height)) }, is_crossed: true, quad, focus }
+        Piece {
+            keys: Run {
+                first,
+                last: first + (u128::MAX >> (128 - 2 * height)),
+            },
+            is_crossed: true,
+            quad,
+            focus,
+        }
     }
 
     /// The keys of a square of this height.
@@ -210,14 +276,27 @@ impl<A: Area> Quadtree<A> {
 
     /// Appends the quarters of a square that are not outside the area.
     #[inline(always)]
-    fn split(&mut self, square: &Piece<A::Focus>, quarter_keys: u128, finer: &mut Vec<Piece<A::Focus>>) {
-        let Piece { quad, focus, keys: Run { mut first, .. }, .. } = *square;
+    fn split(
+        &mut self,
+        square: &Piece<A::Focus>,
+        quarter_keys: u128,
+        finer: &mut Vec<Piece<A::Focus>>,
+    ) {
+        let Piece {
+            quad,
+            focus,
+            keys: Run { mut first, .. },
+            ..
+        } = *square;
         // The cells that the rows of each half can have.
         let mut cells = [quad.halves(0), quad.halves(1)];
         if self.plane.keyed == Keyed::Shapes {
             self.ancestors.push((first, quad, focus));
             finer.push(Piece {
-                keys: Run { first, last: first + u128::from(SLOTS - 1) },
+                keys: Run {
+                    first,
+                    last: first + u128::from(SLOTS - 1),
+                },
                 is_crossed: false,
                 quad,
                 focus,
@@ -227,16 +306,32 @@ impl<A: Area> Quadtree<A> {
                 *half = shape_key::reach(half[0], quad.height - 1, SLOTS - 1);
             }
         }
-        let values = |axis: usize| [self.rulers[axis].values(cells[axis][0]), self.rulers[axis].values(cells[axis][1])];
+        let values = |axis: usize| {
+            [
+                self.rulers[axis].values(cells[axis][0]),
+                self.rulers[axis].values(cells[axis][1]),
+            ]
+        };
         let relation = self.area.relate(focus, &[values(0), values(1)]);
-        let met = relation.met & quarters_where(|axis, half| self.is_in_bounds(axis, cells[axis][half]));
+        let met =
+            relation.met & quarters_where(|axis, half| self.is_in_bounds(axis, cells[axis][half]));
         for digit in 0..4 {
             let (quad, quarter) = quad.quarter(self.plane.curve, digit);
             let first = first + digit as u128 * quarter_keys;
-            let (keys, is_crossed) =
-                (Run { first, last: first + (quarter_keys - 1) }, relation.inside >> quarter & 1 == 0);
+            let (keys, is_crossed) = (
+                Run {
+                    first,
+                    last: first + (quarter_keys - 1),
+                },
+                relation.inside >> quarter & 1 == 0,
+            );
             // Pushing and taking back is faster than a branch that cannot be predicted.
-            finer.push(Piece { keys, is_crossed, quad, focus: relation.foci[quarter] });
+            finer.push(Piece {
+                keys,
+                is_crossed,
+                quad,
+                focus: relation.foci[quarter],
+            });
             finer.truncate(finer.len() - usize::from(met >> quarter & 1 == 0));
         }
     }
@@ -250,10 +345,14 @@ impl<A: Area> Quadtree<A> {
     /// slots reach further, and the last one does.
     fn skip_empty_slots(&mut self, runs: &mut [Run]) {
         for (first, quad, focus) in std::mem::take(&mut self.ancestors) {
-            let Ok(run) = runs.binary_search_by_key(&first, |run| run.first) else { continue };
+            let Ok(run) = runs.binary_search_by_key(&first, |run| run.first) else {
+                continue;
+            };
             let mut empty = 0;
             for step in (0..LEAF_HEIGHT).rev().map(|bit| 1 << bit) {
-                let reach = |axis: usize| shape_key::reach(quad.corner[axis], quad.height, empty + step - 1);
+                let reach = |axis: usize| {
+                    shape_key::reach(quad.corner[axis], quad.height, empty + step - 1)
+                };
                 let side = |axis: usize| [self.rulers[axis].values(reach(axis)), EMPTY];
                 if !(self.is_in_bounds(0, reach(0)) && self.is_in_bounds(1, reach(1)))
                     || self.area.relate(focus, &[side(0), side(1)]).met & 1 == 0

@@ -19,8 +19,16 @@ pub trait Region: Copy + Eq + Hash {
         let mut start = 0;
         while self.free_bits() > 0 {
             match self.halves() {
-                Halves { early: Some(early), late: None, .. } => self = early,
-                Halves { early: None, late: Some(late), middle } => (self, start) = (late, start + middle),
+                Halves {
+                    early: Some(early),
+                    late: None,
+                    ..
+                } => self = early,
+                Halves {
+                    early: None,
+                    late: Some(late),
+                    middle,
+                } => (self, start) = (late, start + middle),
                 _ => break,
             }
         }
@@ -90,7 +98,11 @@ impl<R: Region> Region for Union<R> {
                 (a.halves(), (b.early, b.late))
             }
         };
-        Halves { early: Self::of(a.early, early), late: Self::of(a.late, late), middle: a.middle }
+        Halves {
+            early: Self::of(a.early, early),
+            late: Self::of(a.late, late),
+            middle: a.middle,
+        }
     }
 
     fn members(&self) -> u128 {
@@ -98,6 +110,13 @@ impl<R: Region> Region for Union<R> {
     }
 
     fn end(&self, end: End) -> u128 {
-        self.combine(|region| region.end(end), if end == End::First { u128::min } else { u128::max })
+        self.combine(
+            |region| region.end(end),
+            if end == End::First {
+                u128::min
+            } else {
+                u128::max
+            },
+        )
     }
 }

@@ -22,7 +22,11 @@ impl Region for Runs<'_> {
 
     fn halves(&self) -> Halves<Self> {
         let (early, late) = self.0.split_at(self.0.len() / 2);
-        Halves { early: Some(Self(early)), late: Some(Self(late)), middle: 0 }
+        Halves {
+            early: Some(Self(early)),
+            late: Some(Self(late)),
+            middle: 0,
+        }
     }
 
     /// Only those of the first run are counted.
@@ -31,7 +35,11 @@ impl Region for Runs<'_> {
     }
 
     fn end(&self, end: End) -> u128 {
-        if end == End::First { self.0[0].first } else { self.0[self.0.len() - 1].last }
+        if end == End::First {
+            self.0[0].first
+        } else {
+            self.0[self.0.len() - 1].last
+        }
     }
 }
 

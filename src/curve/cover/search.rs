@@ -48,7 +48,10 @@ const GAP: u32 = u32::MAX;
 
 impl Candidate {
     fn new(width: u128, free_bits: u32, node: u32) -> Self {
-        Self { width, tie_break: u64::from(free_bits) << 32 | u64::from(node) }
+        Self {
+            width,
+            tie_break: u64::from(free_bits) << 32 | u64::from(node),
+        }
     }
 }
 
@@ -79,7 +82,10 @@ impl<R: Region> Search<R> {
     pub fn run(region: R, max_ranges: u64) -> Self {
         let max_splits = match region.members().wrapping_sub(1) {
             ..SMALL_REGION => MAX_SPLITS,
-            _ => max_ranges.saturating_mul(SPLITS_PER_RANGE).saturating_add(BASE_SPLITS).min(MAX_SPLITS),
+            _ => max_ranges
+                .saturating_mul(SPLITS_PER_RANGE)
+                .saturating_add(BASE_SPLITS)
+                .min(MAX_SPLITS),
         };
         Self::within(region, max_ranges, max_splits)
     }
@@ -88,7 +94,16 @@ impl<R: Region> Search<R> {
     pub fn within(region: R, max_ranges: u64, max_splits: u64) -> Self {
         let (root, start) = Span::of(region);
         let nodes = IndexMap::with_capacity_and_hasher(USUAL_NODES, FxBuildHasher);
-        let mut search = Self { nodes, start, quota: Quota { width: u128::MAX, ties: 0, spare: 0 }, found: 0 };
+        let mut search = Self {
+            nodes,
+            start,
+            quota: Quota {
+                width: u128::MAX,
+                ties: 0,
+                spare: 0,
+            },
+            found: 0,
+        };
         let mut queue = BinaryHeap::with_capacity(USUAL_NODES);
         let mut split_nodes = Vec::with_capacity(USUAL_NODES);
         let (mut wanted, mut complete) = (max_ranges - 1, true);
@@ -99,8 +114,16 @@ impl<R: Region> Search<R> {
             let (free_bits, node) = ((tie_break >> 32) as u32, tie_break as u32);
             if free_bits == GAP {
                 let taken = search.nodes[node as usize].copies.min(wanted);
-                let ties = if width == search.quota.width { search.quota.ties } else { 0 };
-                search.quota = Quota { width, ties: ties + taken, spare: 0 };
+                let ties = if width == search.quota.width {
+                    search.quota.ties
+                } else {
+                    0
+                };
+                search.quota = Quota {
+                    width,
+                    ties: ties + taken,
+                    spare: 0,
+                };
                 wanted -= taken;
             } else if (split_nodes.len() as u64) < max_splits {
                 search.split(node, &mut queue);
@@ -113,7 +136,10 @@ impl<R: Region> Search<R> {
         search.quota.spare = if complete { 0 } else { wanted };
         for &node in split_nodes.iter().rev() {
             let Node { gap, halves, .. } = search.nodes[node as usize];
-            let below = halves.iter().flatten().map(|&half| search.nodes[half as usize].widest);
+            let below = halves
+                .iter()
+                .flatten()
+                .map(|&half| search.nodes[half as usize].widest);
             search.nodes[node as usize].widest = below.fold(gap, u128::max);
         }
         search
@@ -121,7 +147,13 @@ impl<R: Region> Search<R> {
 
     /// Counts more copies of a region, and asks for its span only if it is new.
     #[inline(always)]
-    fn add(&mut self, region: R, span: impl FnOnce() -> Span<R>, copies: u64, queue: &mut Queue) -> u32 {
+    fn add(
+        &mut self,
+        region: R,
+        span: impl FnOnce() -> Span<R>,
+        copies: u64,
+        queue: &mut Queue,
+    ) -> u32 {
         match self.nodes.entry(region) {
             Entry::Occupied(mut known) => {
                 known.get_mut().copies = known.get().copies.saturating_add(copies);
@@ -132,7 +164,14 @@ impl<R: Region> Search<R> {
                 if let hidden @ 1.. = span.hidden() {
                     queue.push(Candidate::new(hidden, region.free_bits(), node));
                 }
-                new.insert(Node { first: span.first, last: span.last, copies, widest: 0, gap: 0, halves: None });
+                new.insert(Node {
+                    first: span.first,
+                    last: span.last,
+                    copies,
+                    widest: 0,
+                    gap: 0,
+                    halves: None,
+                });
                 node
             }
         }
@@ -153,8 +192,15 @@ impl<R: Region> Search<R> {
 
     #[inline(always)]
     fn span(&self, node: u32) -> Span<R> {
-        let (&region, node) = self.nodes.get_index(node as usize).expect("nodes are never removed");
-        Span { region, first: node.first, last: node.last }
+        let (&region, node) = self
+            .nodes
+            .get_index(node as usize)
+            .expect("nodes are never removed");
+        Span {
+            region,
+            first: node.first,
+            last: node.last,
+        }
     }
 
     /// The number of ranges, found without storing them.
@@ -170,13 +216,17 @@ impl<R: Region> Search<R> {
     /// Gives the first and last position of each range, in order.
     pub fn ranges(&self, emit: &mut dyn FnMut(u128, u128)) {
         let mut lo = self.start;
-        self.walk(0, self.start, &mut { self.quota }, &mut |hi, next| emit(std::mem::replace(&mut lo, next), hi));
+        self.walk(0, self.start, &mut { self.quota }, &mut |hi, next| {
+            emit(std::mem::replace(&mut lo, next), hi)
+        });
         emit(lo, self.start + self.span(0).reach());
     }
 
     /// Calls `cut` with the members on either side of each gap in the quota. `first` is where this copy begins.
     fn walk(&self, index: u32, first: u128, quota: &mut Quota, cut: &mut impl FnMut(u128, u128)) {
-        let wanted = |width: u128, quota: &Quota| width > quota.width || (width == quota.width && quota.ties > 0);
+        let wanted = |width: u128, quota: &Quota| {
+            width > quota.width || (width == quota.width && quota.ties > 0)
+        };
         let node = &self.nodes[index as usize];
         if quota.spare == 0 && !wanted(node.widest, quota) {
             return;

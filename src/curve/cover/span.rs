@@ -22,8 +22,16 @@ impl<R: Region> Half<R> {
     pub fn span(&self) -> Span<R> {
         let (region, position) = (self.region, self.position);
         match self.outer {
-            End::First => Span { region, first: position, last: region.end(End::Last) },
-            End::Last => Span { region, first: region.end(End::First), last: position },
+            End::First => Span {
+                region,
+                first: position,
+                last: region.end(End::Last),
+            },
+            End::Last => Span {
+                region,
+                first: region.end(End::First),
+                last: position,
+            },
         }
     }
 }
@@ -33,7 +41,14 @@ impl<R: Region> Span<R> {
     pub fn of(region: R) -> (Self, u128) {
         let (region, start) = region.narrow();
         let first = region.end(End::First);
-        (Self { region, first, last: region.end(End::Last) }, start + first)
+        (
+            Self {
+                region,
+                first,
+                last: region.end(End::Last),
+            },
+            start + first,
+        )
     }
 
     /// From the first member to the last.
@@ -49,13 +64,26 @@ impl<R: Region> Span<R> {
     /// Cuts a span of several members at its first free bit.
     #[inline(always)]
     pub fn halves(&self) -> [Half<R>; 2] {
-        let Halves { early: Some(early), late: Some(late), middle } = self.region.halves() else {
+        let Halves {
+            early: Some(early),
+            late: Some(late),
+            middle,
+        } = self.region.halves()
+        else {
             unreachable!("the members of a span differ in its first free bit")
         };
         let ((early, early_start), (late, late_start)) = (early.narrow(), late.narrow());
         [
-            Half { region: early, outer: End::First, position: self.first - early_start },
-            Half { region: late, outer: End::Last, position: self.last - middle - late_start },
+            Half {
+                region: early,
+                outer: End::First,
+                position: self.first - early_start,
+            },
+            Half {
+                region: late,
+                outer: End::Last,
+                position: self.last - middle - late_start,
+            },
         ]
     }
 

@@ -51,7 +51,11 @@ pub fn to_morton<S: Simd>(simd: S, dims: usize, planes: &mut [Plane<S>]) {
 #[inline(always)]
 fn turn<S: Simd>(digit: &[Plane<S>], level: &mut [Plane<S>], reflect: bool) {
     let last = digit.len() - 1;
-    let mut first_axis = if reflect { level[last] ^ digit[last] } else { level[last] };
+    let mut first_axis = if reflect {
+        level[last] ^ digit[last]
+    } else {
+        level[last]
+    };
     for (&bit, axis) in digit[..last].iter().zip(&mut level[..last]).rev() {
         step::<S>(bit, &mut first_axis, axis, reflect);
     }
@@ -123,7 +127,10 @@ impl<S: Simd, const D: usize> Frame<S, D> {
         for (axis, row) in place.iter_mut().enumerate() {
             row[axis] = !zero;
         }
-        Self { reflected: [zero; D], place }
+        Self {
+            reflected: [zero; D],
+            place,
+        }
     }
 
     #[inline(always)]

@@ -42,7 +42,11 @@ impl Kernel {
 
     /// For a given instruction set.
     pub fn on(instructions: InstructionSet, curve: Curve, shape: Shape) -> Self {
-        Self { curve, shape, instructions }
+        Self {
+            curve,
+            shape,
+            instructions,
+        }
     }
 
     /// The shape of its points.
@@ -58,7 +62,12 @@ impl Kernel {
         for (column, axis) in columns.iter_mut().zip(axes) {
             *column = cast_slice(&axis.as_ref()[..keys.len()]);
         }
-        self.encode_bytes(&columns[..axes.len()], C::WIDTH, cast_slice_mut(keys), K::WIDTH);
+        self.encode_bytes(
+            &columns[..axes.len()],
+            C::WIDTH,
+            cast_slice_mut(keys),
+            K::WIDTH,
+        );
     }
 
     /// The inverse of [`Self::encode`]. Keys may be words of any width.
@@ -68,7 +77,12 @@ impl Kernel {
         for (column, axis) in columns.iter_mut().zip(axes) {
             *column = cast_slice_mut(&mut axis.as_mut()[..keys.len()]);
         }
-        self.decode_bytes(cast_slice(keys), K::WIDTH, &mut columns[..self.shape.dims()], C::WIDTH);
+        self.decode_bytes(
+            cast_slice(keys),
+            K::WIDTH,
+            &mut columns[..self.shape.dims()],
+            C::WIDTH,
+        );
     }
 
     fn check<C: Word>(&self, dims: usize) {
@@ -89,12 +103,25 @@ impl Kernel {
     }
 
     #[inline(always)]
-    fn encode_blocks<S: Simd>(&self, simd: S, axes: &[&[u8]], cell: Width, keys: &mut [u8], key: Width) {
-        let planes = &mut [Plane::<S>::splat(simd, 0); u128::BITS as usize][..self.shape.key_bits() as usize];
+    fn encode_blocks<S: Simd>(
+        &self,
+        simd: S,
+        axes: &[&[u8]],
+        cell: Width,
+        keys: &mut [u8],
+        key: Width,
+    ) {
+        let planes = &mut [Plane::<S>::splat(simd, 0); u128::BITS as usize]
+            [..self.shape.key_bits() as usize];
         let mut transposer = Transposer::new(simd);
         for row in (0..keys.len() / key.bytes()).step_by(block_len::<S>()) {
             for (first_plane, cells) in axes.iter().rev().enumerate() {
-                transposer.split(cell, &cells[row * cell.bytes()..], &mut planes[first_plane..], axes.len());
+                transposer.split(
+                    cell,
+                    &cells[row * cell.bytes()..],
+                    &mut planes[first_plane..],
+                    axes.len(),
+                );
             }
             if self.turns() {
                 hilbert::from_morton(simd, axes.len(), planes);
@@ -104,9 +131,17 @@ impl Kernel {
     }
 
     #[inline(always)]
-    fn decode_blocks<S: Simd>(&self, simd: S, keys: &[u8], key: Width, axes: &mut [&mut [u8]], cell: Width) {
+    fn decode_blocks<S: Simd>(
+        &self,
+        simd: S,
+        keys: &[u8],
+        key: Width,
+        axes: &mut [&mut [u8]],
+        cell: Width,
+    ) {
         let dims = axes.len();
-        let planes = &mut [Plane::<S>::splat(simd, 0); u128::BITS as usize][..self.shape.key_bits() as usize];
+        let planes = &mut [Plane::<S>::splat(simd, 0); u128::BITS as usize]
+            [..self.shape.key_bits() as usize];
         let mut transposer = Transposer::new(simd);
         for row in (0..keys.len() / key.bytes()).step_by(block_len::<S>()) {
             transposer.split(key, &keys[row * key.bytes()..], planes, 1);
@@ -117,7 +152,12 @@ impl Kernel {
                 hilbert::to_morton(simd, dims, planes);
             }
             for (first_plane, cells) in axes.iter_mut().rev().enumerate() {
-                transposer.join(cell, &planes[first_plane..], dims, &mut cells[row * cell.bytes()..]);
+                transposer.join(
+                    cell,
+                    &planes[first_plane..],
+                    dims,
+                    &mut cells[row * cell.bytes()..],
+                );
             }
         }
     }

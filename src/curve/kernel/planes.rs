@@ -30,14 +30,20 @@ pub struct Transposer<S: Simd> {
 impl<S: Simd> Transposer<S> {
     #[inline(always)]
     pub fn new(simd: S) -> Self {
-        Self { simd, bytes: [[Plane::<S>::splat(simd, 0); 8]; 16] }
+        Self {
+            simd,
+            bytes: [[Plane::<S>::splat(simd, 0); 8]; 16],
+        }
     }
 
     /// Writes bit `i` of the first block of `words` to `planes[i * stride]`, for as long as there are planes.
     #[inline(always)]
     pub fn split(&mut self, width: Width, words: &[u8], planes: &mut [Plane<S>], stride: usize) {
         crate::with_word!(width, W => self.unzip::<{ size_of::<W>() }>(words));
-        for (bytes, planes) in self.bytes[..width.bytes()].iter().zip(planes.chunks_mut(8 * stride)) {
+        for (bytes, planes) in self.bytes[..width.bytes()]
+            .iter()
+            .zip(planes.chunks_mut(8 * stride))
+        {
             let bits = transpose_bits::<S>(*bytes);
             unrolled!(bit in 8, if let Some(plane) = planes.get_mut(bit * stride) {
                 *plane = bits[bit];
@@ -124,7 +130,8 @@ fn interleave<S: Simd, const COUNT: usize>(before: [S::u8s; COUNT]) -> [S::u8s; 
 fn deinterleave<S: Simd, const COUNT: usize>(before: [S::u8s; COUNT]) -> [S::u8s; COUNT] {
     let mut after = before;
     for pair in 0..COUNT / 2 {
-        (after[pair], after[pair + COUNT / 2]) = before[2 * pair].deinterleave(before[2 * pair + 1]);
+        (after[pair], after[pair + COUNT / 2]) =
+            before[2 * pair].deinterleave(before[2 * pair + 1]);
     }
     after
 }
@@ -146,7 +153,11 @@ fn unzips_by_interleaving<S: Simd, const BYTES: usize>(simd: S) -> bool {
 #[inline(always)]
 fn prefetch_ahead<S: Simd, const BYTES: usize>(simd: S, group: &[u8]) {
     let distance = (block_len::<S>() * BYTES).max(MIN_PREFETCH_BYTES);
-    prefetch(simd, group.as_ptr().wrapping_add(distance), S::u8s::LEN * BYTES);
+    prefetch(
+        simd,
+        group.as_ptr().wrapping_add(distance),
+        S::u8s::LEN * BYTES,
+    );
 }
 
 /// Transposes, in every byte position, the 8x8 matrix whose rows are the eight vectors. It is its own inverse.

@@ -17,7 +17,9 @@ fn points(shape: Shape) -> Vec<Vec<u64>> {
         20..100 => rng.u64(..=shape.max_cell()) >> rng.u32(..shape.bits()),
         _ => rng.u64(..=shape.max_cell()),
     };
-    (0..POINTS).map(|row| (0..shape.dims()).map(|_| cell(row)).collect()).collect()
+    (0..POINTS)
+        .map(|row| (0..shape.dims()).map(|_| cell(row)).collect())
+        .collect()
 }
 
 fn encode(kernel: Kernel, points: &[Vec<u64>]) -> Vec<u128> {
@@ -44,7 +46,10 @@ fn every_shape_and_instruction_set_matches_the_reference() {
     for shape in Shape::all() {
         let points = points(shape);
         for curve in Curve::ALL {
-            let keys: Vec<u128> = points.iter().map(|point| reference::key(curve, shape, point)).collect();
+            let keys: Vec<u128> = points
+                .iter()
+                .map(|point| reference::key(curve, shape, point))
+                .collect();
             for instructions in InstructionSet::available() {
                 let kernel = Kernel::on(instructions, curve, shape);
                 assert!(encode(kernel, &points) == keys, "encoding with {kernel:?}");
@@ -77,23 +82,45 @@ fn consecutive_hilbert_keys_are_neighbours() {
         let kernel = Kernel::new(Curve::Hilbert, shape);
         let mut rng = fastrand::Rng::with_seed(1);
         // Trailing ones make the step cross the edge of a large cube.
-        let mut key = || rng.u128(..=shape.max_key()) | shape.max_key() >> rng.u32(..shape.key_bits());
+        let mut key =
+            || rng.u128(..=shape.max_key()) | shape.max_key() >> rng.u32(..shape.key_bits());
         let keys: Vec<u128> = (0..50).map(|_| key().min(shape.max_key() - 1)).collect();
         let next: Vec<u128> = keys.iter().map(|key| key + 1).collect();
         for (from, to) in decode(kernel, &keys).iter().zip(decode(kernel, &next)) {
-            assert_eq!(from.iter().zip(&to).map(|(a, b)| a.abs_diff(*b)).sum::<u64>(), 1, "{shape:?} at {from:?}");
+            assert_eq!(
+                from.iter()
+                    .zip(&to)
+                    .map(|(a, b)| a.abs_diff(*b))
+                    .sum::<u64>(),
+                1,
+                "{shape:?} at {from:?}"
+            );
         }
     }
 }
 
 #[test]
 fn keys_nest_at_every_level() {
-    for (curve, fine) in Curve::ALL.into_iter().flat_map(|curve| Shape::all().map(move |shape| (curve, shape))) {
-        let Ok(coarse) = Shape::new(fine.dims(), fine.bits() - 1) else { continue };
+    for (curve, fine) in Curve::ALL
+        .into_iter()
+        .flat_map(|curve| Shape::all().map(move |shape| (curve, shape)))
+    {
+        let Ok(coarse) = Shape::new(fine.dims(), fine.bits() - 1) else {
+            continue;
+        };
         let points = points(fine);
-        let halved: Vec<Vec<u64>> = points.iter().map(|point| point.iter().map(|cell| cell >> 1).collect()).collect();
-        let shifted: Vec<u128> = encode(Kernel::new(curve, fine), &points).iter().map(|k| k >> fine.dims()).collect();
-        assert!(shifted == encode(Kernel::new(curve, coarse), &halved), "{curve:?} {fine:?}");
+        let halved: Vec<Vec<u64>> = points
+            .iter()
+            .map(|point| point.iter().map(|cell| cell >> 1).collect())
+            .collect();
+        let shifted: Vec<u128> = encode(Kernel::new(curve, fine), &points)
+            .iter()
+            .map(|k| k >> fine.dims())
+            .collect();
+        assert!(
+            shifted == encode(Kernel::new(curve, coarse), &halved),
+            "{curve:?} {fine:?}"
+        );
     }
 }
 
@@ -103,7 +130,10 @@ fn one_dimension_keeps_its_cells() {
         let points = points(shape);
         let cells: Vec<u128> = points.iter().map(|point| point[0].into()).collect();
         for curve in Curve::ALL {
-            assert!(encode(Kernel::new(curve, shape), &points) == cells, "{curve:?} {shape:?}");
+            assert!(
+                encode(Kernel::new(curve, shape), &points) == cells,
+                "{curve:?} {shape:?}"
+            );
         }
     }
 }

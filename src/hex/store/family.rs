@@ -18,11 +18,26 @@ pub enum Part {
 }
 
 impl Part {
-    pub const ALL: [Self; 7] =
-        [Self::Cell, Self::ToCell, Self::Facet, Self::Label, Self::Ulid, Self::Time, Self::CommitSeq];
+    pub const ALL: [Self; 7] = [
+        Self::Cell,
+        Self::ToCell,
+        Self::Facet,
+        Self::Label,
+        Self::Ulid,
+        Self::Time,
+        Self::CommitSeq,
+    ];
 
     pub fn name(self) -> &'static str {
-        ["cell", "to_cell", "facet", "label", "ulid", "time", "commit_seq"][self as usize]
+        [
+            "cell",
+            "to_cell",
+            "facet",
+            "label",
+            "ulid",
+            "time",
+            "commit_seq",
+        ][self as usize]
     }
 }
 
@@ -90,15 +105,30 @@ const fn layout(
     fields: &'static [Field],
     version: &'static [Field],
 ) -> Layout {
-    Layout { name, prefix, fields, version }
+    Layout {
+        name,
+        prefix,
+        fields,
+        version,
+    }
 }
 
 static LAYOUTS: [Layout; 15] = [
     layout("cell", "cell/", &[Cell], &[CommitSeq]),
     layout("facet", "facet/", &[Cell, Slash, Facet], &[CommitSeq]),
-    layout("edge", "edge/", &[Cell, Slash, ToCell, Slash, Label(4)], &[]),
+    layout(
+        "edge",
+        "edge/",
+        &[Cell, Slash, ToCell, Slash, Label(4)],
+        &[],
+    ),
     layout("seam", "seam/", &[Ulid], &[Slash, CommitSeq]),
-    layout(SEAM_BY_CELLS, "seam-by-cells/", &[Cell, Slash, ToCell, Slash, Ulid], &[]),
+    layout(
+        SEAM_BY_CELLS,
+        "seam-by-cells/",
+        &[Cell, Slash, ToCell, Slash, Ulid],
+        &[],
+    ),
     layout("embed", "embed/", &[Cell], &[]),
     layout("hnsw-meta", "hnsw/meta", &[], &[]),
     layout("hnsw-entry", "hnsw/entry", &[], &[]),
@@ -106,9 +136,24 @@ static LAYOUTS: [Layout; 15] = [
     layout("tag", "tag/", &[Label(2), Slash, Cell], &[CommitSeq]),
     layout("source", "source/", &[Label(2), Slash, Cell], &[CommitSeq]),
     layout("time", "time/", &[Week, Slash, Cell], &[CommitSeq]),
-    layout("seam-time", "seam-time/", &[Week, Slash, Ulid], &[Slash, CommitSeq]),
-    layout("seam-source", "seam-source/", &[Label(2), Slash, Ulid], &[Slash, CommitSeq]),
-    layout("commit-time", "__meta/commit-time/", &[Nanos, CommitSeq], &[]),
+    layout(
+        "seam-time",
+        "seam-time/",
+        &[Week, Slash, Ulid],
+        &[Slash, CommitSeq],
+    ),
+    layout(
+        "seam-source",
+        "seam-source/",
+        &[Label(2), Slash, Ulid],
+        &[Slash, CommitSeq],
+    ),
+    layout(
+        "commit-time",
+        "__meta/commit-time/",
+        &[Nanos, CommitSeq],
+        &[],
+    ),
 ];
 
 /// One kind of key in the store.
@@ -148,8 +193,14 @@ impl Family {
     }
 
     pub(super) fn longest_label(self, versioned: bool) -> usize {
-        let fields = self.0.fields.iter().chain(if versioned { self.0.version } else { &[] });
-        MAX_LABEL_BYTES.min(MAX_KEY_BYTES - self.0.prefix.len() - fields.map(|field| field.bytes()).sum::<usize>())
+        let fields = self
+            .0
+            .fields
+            .iter()
+            .chain(if versioned { self.0.version } else { &[] });
+        MAX_LABEL_BYTES.min(
+            MAX_KEY_BYTES - self.0.prefix.len() - fields.map(|field| field.bytes()).sum::<usize>(),
+        )
     }
 
     pub(super) fn names() -> String {
@@ -157,8 +208,20 @@ impl Family {
     }
 
     pub(super) fn usage(self) -> String {
-        let parts = self.required_parts().map(Part::name).collect::<Vec<_>>().join(", then ");
-        let version = if self.0.version.is_empty() { "" } else { ", then optionally commit_seq" };
-        format!("the family {} takes {}{version}", self.name(), if parts.is_empty() { "no parts" } else { &parts })
+        let parts = self
+            .required_parts()
+            .map(Part::name)
+            .collect::<Vec<_>>()
+            .join(", then ");
+        let version = if self.0.version.is_empty() {
+            ""
+        } else {
+            ", then optionally commit_seq"
+        };
+        format!(
+            "the family {} takes {}{version}",
+            self.name(),
+            if parts.is_empty() { "no parts" } else { &parts }
+        )
     }
 }

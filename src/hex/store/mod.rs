@@ -36,11 +36,15 @@ pub enum StoreKeyError {
     EmptyLabel,
     #[error("the label has {bytes} bytes; shorten it to at most {limit}")]
     LongLabel { bytes: usize, limit: usize },
-    #[error("{0:?} is not a ULID; pass {ULID_BYTES} characters of Crockford's base 32, the first from 0 to 7")]
+    #[error(
+        "{0:?} is not a ULID; pass {ULID_BYTES} characters of Crockford's base 32, the first from 0 to 7"
+    )]
     Ulid(String),
     #[error("the time {0} is out of range; pass one from 1677-09-22 to 2262-04-11")]
     Time(String),
-    #[error("the bytes '{key}' are not a HexxlaDB key: {fault}; wrap the call in TRY to skip such rows")]
+    #[error(
+        "the bytes '{key}' are not a HexxlaDB key: {fault}; wrap the call in TRY to skip such rows"
+    )]
     Malformed { key: String, fault: String },
 }
 
@@ -51,7 +55,11 @@ pub struct Facet(u8);
 impl Facet {
     /// Refuses a number that is no facet.
     pub fn new(facet: i128) -> Result<Self, StoreKeyError> {
-        u8::try_from(facet).ok().filter(|&facet| facet <= LAST_FACET).map(Self).ok_or(StoreKeyError::Facet(facet))
+        u8::try_from(facet)
+            .ok()
+            .filter(|&facet| facet <= LAST_FACET)
+            .map(Self)
+            .ok_or(StoreKeyError::Facet(facet))
     }
 
     pub fn get(self) -> u8 {
@@ -66,7 +74,10 @@ pub struct Time(i64);
 impl Time {
     /// `None` for a time that keys cannot hold.
     pub fn new(nanos: i128) -> Option<Self> {
-        i64::try_from(nanos).ok().filter(|nanos| TIMES.contains(nanos)).map(Self)
+        i64::try_from(nanos)
+            .ok()
+            .filter(|nanos| TIMES.contains(nanos))
+            .map(Self)
     }
 
     pub fn nanos(self) -> i64 {
@@ -80,7 +91,11 @@ impl Time {
     /// The earliest week starts before the earliest time, which then stands for it.
     fn of_week(week: i64) -> Option<Self> {
         let earliest = Self(TIMES.start);
-        if week == earliest.week() { Some(earliest) } else { Self::new(i128::from(week) * i128::from(WEEK_NANOS)) }
+        if week == earliest.week() {
+            Some(earliest)
+        } else {
+            Self::new(i128::from(week) * i128::from(WEEK_NANOS))
+        }
     }
 }
 
@@ -123,15 +138,19 @@ impl Parts<'_> {
             }
         }
         match self.ulid {
-            Some(ulid) if !is_ulid(ulid.as_bytes()) => {
-                Err(StoreKeyError::Ulid(ulid.chars().take(2 * ULID_BYTES).collect()))
-            }
+            Some(ulid) if !is_ulid(ulid.as_bytes()) => Err(StoreKeyError::Ulid(
+                ulid.chars().take(2 * ULID_BYTES).collect(),
+            )),
             _ => Ok(()),
         }
     }
 }
 
 fn is_ulid(text: &[u8]) -> bool {
-    let digit = |byte: &u8| byte.is_ascii_alphanumeric() & !matches!(byte | 0x20, b'i' | b'l' | b'o' | b'u');
-    text.len() == ULID_BYTES && text[0] <= b'7' && text.iter().fold(true, |all, byte| all & digit(byte))
+    let digit = |byte: &u8| {
+        byte.is_ascii_alphanumeric() & !matches!(byte | 0x20, b'i' | b'l' | b'o' | b'u')
+    };
+    text.len() == ULID_BYTES
+        && text[0] <= b'7'
+        && text.iter().fold(true, |all, byte| all & digit(byte))
 }

@@ -33,7 +33,10 @@ pub fn parse(key: &[u8]) -> Result<(Family, Parts<'_>), StoreKeyError> {
     read_key(key).map_err(|fault| {
         let more = if key.len() > SHOWN_BYTES { "..." } else { "" };
         let key = format!("{}{more}", key[..key.len().min(SHOWN_BYTES)].escape_ascii());
-        StoreKeyError::Malformed { key, fault: fault.to_string() }
+        StoreKeyError::Malformed {
+            key,
+            fault: fault.to_string(),
+        }
     })
 }
 
@@ -42,9 +45,17 @@ fn read_key(key: &[u8]) -> Result<(Family, Parts<'_>), Fault> {
         .find_map(|family| Some((family, key.strip_prefix(family.0.prefix.as_bytes())?)))
         .ok_or(Fault::Prefix)?;
     let mut parts = Parts::default();
-    family.0.fields.iter().try_for_each(|&field| read_field(field, &mut rest, &mut parts))?;
+    family
+        .0
+        .fields
+        .iter()
+        .try_for_each(|&field| read_field(field, &mut rest, &mut parts))?;
     if !rest.is_empty() {
-        family.0.version.iter().try_for_each(|&field| read_field(field, &mut rest, &mut parts))?;
+        family
+            .0
+            .version
+            .iter()
+            .try_for_each(|&field| read_field(field, &mut rest, &mut parts))?;
     }
     if !rest.is_empty() {
         return Err(Fault::Long(rest.len()));
@@ -60,7 +71,11 @@ fn read_field<'a>(field: Field, rest: &mut &'a [u8], parts: &mut Parts<'a>) -> R
     let mut take = |count: usize| rest.split_off(..count).ok_or(Fault::Short);
     let text = |bytes| str::from_utf8(bytes).map_err(|_| Fault::Text);
     let bytes = take(field.bytes())?;
-    let number = || bytes.iter().fold(0, |number, &byte| number << 8 | u128::from(byte));
+    let number = || {
+        bytes
+            .iter()
+            .fold(0, |number, &byte| number << 8 | u128::from(byte))
+    };
     let cell = |number: u128| CellKey::new(number.cast_signed()).map_err(|_| Fault::Cell(number));
     match field {
         Field::Slash if bytes == b"/" => {}

@@ -14,15 +14,23 @@ fn random_parts(rng: &mut Rng, family: Family) -> Parts<'static> {
     encode(&q, &r, &mut cells).unwrap();
     cells.sort_unstable();
     let time = [-1, 0, TIMES.start, TIMES.end - 1, rng.i64(TIMES)][rng.usize(..5)];
-    let week_start = time.saturating_sub(time.rem_euclid(WEEK_NANOS)).max(TIMES.start);
+    let week_start = time
+        .saturating_sub(time.rem_euclid(WEEK_NANOS))
+        .max(TIMES.start);
     let versioned = has(Part::CommitSeq) && (family.0.version.is_empty() || rng.bool());
     Parts {
         cell: CellKey::new(cells[0]).ok().filter(|_| has(Part::Cell)),
         to_cell: CellKey::new(cells[1]).ok().filter(|_| has(Part::ToCell)),
         facet: has(Part::Facet).then(|| Facet(rng.u8(0..=5))),
-        label: has(Part::Label).then(|| ["a", "ab", "a/", "/", "\0", "größe", "六角形"][rng.usize(..7)]),
-        ulid: has(Part::Ulid).then(|| ["01ARZ3NDEKTSV4RRFFQ69G5FAV", "7ZZZZZZZZZZZZZZZZZZZZZZZZZ"][rng.usize(..2)]),
-        time: has(Part::Time).then_some(Time(if fields.contains(&Field::Week) { week_start } else { time })),
+        label: has(Part::Label)
+            .then(|| ["a", "ab", "a/", "/", "\0", "größe", "六角形"][rng.usize(..7)]),
+        ulid: has(Part::Ulid)
+            .then(|| ["01ARZ3NDEKTSV4RRFFQ69G5FAV", "7ZZZZZZZZZZZZZZZZZZZZZZZZZ"][rng.usize(..2)]),
+        time: has(Part::Time).then_some(Time(if fields.contains(&Field::Week) {
+            week_start
+        } else {
+            time
+        })),
         commit_seq: versioned.then(|| [0, u64::MAX, rng.u64(..)][rng.usize(..3)]),
     }
 }
@@ -35,7 +43,10 @@ fn key(family: Family, parts: Parts) -> Vec<u8> {
 
 fn samples(rng: &mut Rng) -> Vec<(Family, Parts<'static>, Vec<u8>)> {
     let families = Family::all().flat_map(|family| [family; 40]);
-    families.map(|family| (family, random_parts(rng, family))).map(|(f, parts)| (f, parts, key(f, parts))).collect()
+    families
+        .map(|family| (family, random_parts(rng, family)))
+        .map(|(f, parts)| (f, parts, key(f, parts)))
+        .collect()
 }
 
 #[test]
@@ -62,13 +73,21 @@ fn only<'a>(parts: Parts<'a>, kept: &[Part]) -> Parts<'a> {
 fn a_range_holds_exactly_the_keys_with_its_leading_parts() {
     let (samples, mut buffer) = (samples(&mut Rng::with_seed(68)), Vec::new());
     for &(family, parts, _) in &samples {
-        let order: Vec<Part> = family.all_fields().filter_map(Field::part).filter(|&part| parts.has(part)).collect();
+        let order: Vec<Part> = family
+            .all_fields()
+            .filter_map(Field::part)
+            .filter(|&part| parts.has(part))
+            .collect();
         for leading in (0..=order.len()).map(|count| &order[..count]) {
             let wanted = only(parts, leading);
             let [lo, hi] = family.write_range(wanted, &mut buffer).unwrap();
             for (other_family, other, key) in &samples {
-                let matches = other_family.name() == family.name() && only(*other, leading) == wanted;
-                assert_eq!(((lo..=hi).contains(&&key[..]), (lo..hi).contains(&&key[..])), (matches, matches));
+                let matches =
+                    other_family.name() == family.name() && only(*other, leading) == wanted;
+                assert_eq!(
+                    ((lo..=hi).contains(&&key[..]), (lo..hi).contains(&&key[..])),
+                    (matches, matches)
+                );
             }
         }
     }
@@ -83,7 +102,11 @@ fn fuzzed_bytes_are_refused_or_written_back_unchanged() {
             let donor = &samples[rng.usize(..samples.len())].2;
             let bytes = mutated(&mut rng, original, donor);
             if let Some((family, parts)) = tally.count(parse(&bytes)) {
-                assert!(bytes.len() <= MAX_KEY_BYTES && key(family, parts) == bytes, "{}", bytes.escape_ascii());
+                assert!(
+                    bytes.len() <= MAX_KEY_BYTES && key(family, parts) == bytes,
+                    "{}",
+                    bytes.escape_ascii()
+                );
             }
         }
     }

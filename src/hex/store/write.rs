@@ -16,7 +16,11 @@ impl Family {
     }
 
     /// The bounds of the keys that start with these parts. The upper one is never a key, so a scan may include it or not.
-    pub fn write_range<'a>(self, parts: Parts, buffer: &'a mut Vec<u8>) -> Result<[&'a [u8]; 2], StoreKeyError> {
+    pub fn write_range<'a>(
+        self,
+        parts: Parts,
+        buffer: &'a mut Vec<u8>,
+    ) -> Result<[&'a [u8]; 2], StoreKeyError> {
         self.write_prefix(parts, buffer)?;
         let lower_bytes = buffer.len();
         buffer.extend(ABOVE_EVERY_SUFFIX);
@@ -29,7 +33,10 @@ impl Family {
         if parts.to_cell.is_some() && parts.to_cell < parts.cell && self.sorts_cells() {
             std::mem::swap(&mut parts.cell, &mut parts.to_cell);
         }
-        let cell = |cell: Option<CellKey>| cell.map_or_default(|cell| u128::from(cell.get())).to_be_bytes();
+        let cell = |cell: Option<CellKey>| {
+            cell.map_or_default(|cell| u128::from(cell.get()))
+                .to_be_bytes()
+        };
         let label = parts.label.unwrap_or_default();
         key.clear();
         key.extend(self.0.prefix.as_bytes());
@@ -64,7 +71,10 @@ impl Family {
                 (false, _) => hole = hole.or(Some(part)),
             }
         }
-        match Part::ALL.into_iter().find(|&part| parts.has(part) && !taken[part as usize]) {
+        match Part::ALL
+            .into_iter()
+            .find(|&part| parts.has(part) && !taken[part as usize])
+        {
             Some(part) => Err(StoreKeyError::Surplus { family: self, part }),
             None => Ok(filled),
         }

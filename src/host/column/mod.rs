@@ -41,7 +41,16 @@ impl<'a> Column<'a> {
         nulls_the_result: bool,
     ) -> Result<Self> {
         // SAFETY: promised by the caller.
-        unsafe { Self::read(batch, vector, Rows::FLAT, batch.len(), Nulls::default(), nulls_the_result) }
+        unsafe {
+            Self::read(
+                batch,
+                vector,
+                Rows::FLAT,
+                batch.len(),
+                Nulls::default(),
+                nulls_the_result,
+            )
+        }
     }
 
     /// # Safety
@@ -67,7 +76,8 @@ impl<'a> Column<'a> {
                 _ if view.sel.is_null() => indices.clone(),
                 _ => indices.through(std::slice::from_raw_parts(view.sel, indices.end(len)), len),
             };
-            let is_null = |position: usize| *view.validity.add(position / 64) >> (position % 64) & 1 == 0;
+            let is_null =
+                |position: usize| *view.validity.add(position / 64) >> (position % 64) & 1 == 0;
             match positions {
                 _ if view.validity.is_null() || len == 0 => {}
                 Rows::Strided { start, step: 0 } if !is_null(start) => {}
@@ -100,9 +110,22 @@ impl<'a> Column<'a> {
     ///
     /// # Safety
     /// As for [`Self::read`].
-    unsafe fn follow(&self, vector: sys::duckdb_v2_vector_handle, indices: Rows<'a>) -> Result<Self> {
+    unsafe fn follow(
+        &self,
+        vector: sys::duckdb_v2_vector_handle,
+        indices: Rows<'a>,
+    ) -> Result<Self> {
         // SAFETY: promised by the caller.
-        unsafe { Self::read(self.batch, vector, indices, self.len, self.nulls.clone(), self.nulls_the_result) }
+        unsafe {
+            Self::read(
+                self.batch,
+                vector,
+                indices,
+                self.len,
+                self.nulls.clone(),
+                self.nulls_the_result,
+            )
+        }
     }
 
     /// The number of rows.
@@ -138,7 +161,10 @@ impl<'a> Column<'a> {
 
     /// The stored bits of each row; those of a NULL row are arbitrary. `T` has the size of the type's storage.
     pub fn values<T: Pod>(&self) -> Result<Cow<'a, [T]>> {
-        assert_eq!(self.logical_type.width()?.map(|width| width.bytes()), Some(size_of::<T>()));
+        assert_eq!(
+            self.logical_type.width()?.map(|width| width.bytes()),
+            Some(size_of::<T>())
+        );
         // SAFETY: `read` found the positions, and the size is right.
         Ok(unsafe { self.positions.gather(self.data.cast(), self.len) })
     }
@@ -148,12 +174,18 @@ impl<'a> Column<'a> {
         if self.has_nulls() {
             return Ok(None);
         }
-        let values =
-            Self { len: if self.is_constant() { self.len.min(1) } else { self.len }, ..self.clone() }.values()?;
-        Ok(values
-            .first()
-            .copied()
-            .filter(|&first| crate::vectorised!(values.iter().fold(0, |bits, v| bits | v ^ first)) == 0))
+        let values = Self {
+            len: if self.is_constant() {
+                self.len.min(1)
+            } else {
+                self.len
+            },
+            ..self.clone()
+        }
+        .values()?;
+        Ok(values.first().copied().filter(|&first| {
+            crate::vectorised!(values.iter().fold(0, |bits, v| bits | v ^ first)) == 0
+        }))
     }
 
     /// A row of VARCHAR, BLOB or GEOMETRY; `None` for NULL.
@@ -169,7 +201,10 @@ impl<'a> Column<'a> {
 
     /// [`Self::bytes`] for each row that is not NULL, in plain loops that take on the caller's instruction set.
     #[inline(always)]
-    pub fn for_each_bytes(&self, mut visit: impl FnMut(usize, &'a [u8]) -> Result<()>) -> Result<()> {
+    pub fn for_each_bytes(
+        &self,
+        mut visit: impl FnMut(usize, &'a [u8]) -> Result<()>,
+    ) -> Result<()> {
         assert!(self.logical_type.id().is_bytes());
         if matches!(self.positions, Rows::Strided { start: 0, step: 1 }) && !self.has_nulls() {
             for row in 0..self.len {
@@ -178,7 +213,9 @@ impl<'a> Column<'a> {
             }
         } else {
             for row in 0..self.len {
-                let Some(bytes) = self.bytes(row) else { continue };
+                let Some(bytes) = self.bytes(row) else {
+                    continue;
+                };
                 visit(row, bytes)?;
             }
         }
@@ -193,7 +230,11 @@ impl<'a> Column<'a> {
         unsafe {
             let entry = &(*self.data.cast::<sys::duckdb_v2_bytes>().add(position)).value;
             let len = entry.inlined.length as usize;
-            let start = if len <= INLINE_BYTES { entry.inlined.inlined.as_ptr() } else { entry.pointer.ptr };
+            let start = if len <= INLINE_BYTES {
+                entry.inlined.inlined.as_ptr()
+            } else {
+                entry.pointer.ptr
+            };
             std::slice::from_raw_parts(start.cast(), len)
         }
     }
@@ -201,14 +242,22 @@ impl<'a> Column<'a> {
     /// The bytes that all rows point at, if they do.
     pub fn shared_bytes(&self) -> Option<&'a [u8]> {
         let first = self.bytes(0)?;
-        let is_first = |row| self.bytes(row).is_some_and(|bytes| std::ptr::eq(bytes, first));
+        let is_first = |row| {
+            self.bytes(row)
+                .is_some_and(|bytes| std::ptr::eq(bytes, first))
+        };
         (self.is_constant() && !self.has_nulls() || (1..self.len).all(is_first)).then_some(first)
     }
 
     /// One row as a value: slow, for error messages and the like.
     pub fn value(&self, row: usize) -> Result<Value> {
         // SAFETY: DuckDB checks the index, and the value is ours.
-        unsafe { Ok(Value::own(get!(duckdb_v2_vector_get_value(self.vector, self.indices.at(row) as u64))?)) }
+        unsafe {
+            Ok(Value::own(get!(duckdb_v2_vector_get_value(
+                self.vector,
+                self.indices.at(row) as u64
+            ))?))
+        }
     }
 
     /// DuckDB's own cast, which may fail in a row whose result is NULL anyway. Aggregates cannot use it.
@@ -222,18 +271,34 @@ impl<'a> Column<'a> {
         unsafe {
             assert!(
                 self.is_constant()
-                    || self.indices.end(self.len) as u64 <= get!(duckdb_v2_vector_get_size(self.vector))?
+                    || self.indices.end(self.len) as u64
+                        <= get!(duckdb_v2_vector_get_size(self.vector))?
             );
-            call!(duckdb_v2_vector_cast(factory, self.vector, cast, mode, &mut is_complete, null_mut()))?;
-            let cast = Self { nulls_the_result: false, ..self.clone() }.follow(cast, self.indices.clone())?;
-            let failed = |&row: &usize| cast.is_null(row) && !self.is_null(row) && !self.batch.is_null(row);
+            call!(duckdb_v2_vector_cast(
+                factory,
+                self.vector,
+                cast,
+                mode,
+                &mut is_complete,
+                null_mut()
+            ))?;
+            let cast = Self {
+                nulls_the_result: false,
+                ..self.clone()
+            }
+            .follow(cast, self.indices.clone())?;
+            let failed =
+                |&row: &usize| cast.is_null(row) && !self.is_null(row) && !self.batch.is_null(row);
             if !is_complete && let Some(row) = (0..self.len).find(failed) {
                 crate::bail!(
                     "the value {} does not fit {to}; pass values that do, or cast them yourself",
                     self.value(row)?
                 );
             }
-            Ok(Self { nulls_the_result: self.nulls_the_result, ..cast })
+            Ok(Self {
+                nulls_the_result: self.nulls_the_result,
+                ..cast
+            })
         }
     }
 }

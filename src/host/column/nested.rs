@@ -10,25 +10,48 @@ use crate::host::{Result, Type, TypeId, Value};
 impl<'a> Column<'a> {
     /// The fields of a STRUCT or tuple.
     pub fn fields(&self) -> Result<Vec<Self>> {
-        (0..self.logical_type.member_count()?).map(|index| self.uncast_field(index)).collect()
+        (0..self.logical_type.member_count()?)
+            .map(|index| self.uncast_field(index))
+            .collect()
     }
 
     /// One field, cast to `to`. Every field of an untyped NULL is NULL.
     pub fn field(&self, index: usize, to: &Type) -> Result<Self> {
-        if self.logical_type.id() == TypeId::Null { self.all_null(to) } else { self.uncast_field(index)?.cast(to) }
+        if self.logical_type.id() == TypeId::Null {
+            self.all_null(to)
+        } else {
+            self.uncast_field(index)?.cast(to)
+        }
     }
 
     fn uncast_field(&self, index: usize) -> Result<Self> {
-        assert!(matches!(self.logical_type.id(), TypeId::Struct | TypeId::Tuple));
+        assert!(matches!(
+            self.logical_type.id(),
+            TypeId::Struct | TypeId::Tuple
+        ));
         // SAFETY: a field has a value at each position of its struct, and DuckDB checks the index.
-        unsafe { self.follow(get!(duckdb_v2_vector_get_child(self.vector, index as u64))?, self.positions.clone()) }
+        unsafe {
+            self.follow(
+                get!(duckdb_v2_vector_get_child(self.vector, index as u64))?,
+                self.positions.clone(),
+            )
+        }
     }
 
     /// The offset and length of each row of a list; those of a NULL row are arbitrary.
     fn list_entries(&self) -> Cow<'a, [[u64; 2]]> {
         assert!(self.logical_type.id() == TypeId::List);
         // SAFETY: `read` found the positions, and an entry is two 64-bit numbers.
-        unsafe { self.positions.gather(self.data.cast(), if self.is_constant() { self.len.min(1) } else { self.len }) }
+        unsafe {
+            self.positions.gather(
+                self.data.cast(),
+                if self.is_constant() {
+                    self.len.min(1)
+                } else {
+                    self.len
+                },
+            )
+        }
     }
 
     /// All elements of one row of a list, as a column of that many rows.
@@ -39,7 +62,12 @@ impl<'a> Column<'a> {
         assert!(self.logical_type.id() == TypeId::List && row < self.len);
         // SAFETY: the row is valid, so its entry lies within the child.
         unsafe {
-            let [start, len] = self.data.cast::<[u64; 2]>().add(self.positions.at(row)).read().map(|n| n as usize);
+            let [start, len] = self
+                .data
+                .cast::<[u64; 2]>()
+                .add(self.positions.at(row))
+                .read()
+                .map(|n| n as usize);
             let child = get!(duckdb_v2_vector_get_child(self.vector, 0))?;
             let indices = Rows::Strided { start, step: 1 };
             Self::read(self.batch, child, indices, len, Nulls::default(), false).map(Some)
@@ -50,49 +78,91 @@ impl<'a> Column<'a> {
     /// length is an error; for the other types the caller has checked `dims` at bind.
     pub fn parts(&self, dims: usize, to: &Type) -> Result<Vec<Self>> {
         let indices: Vec<Rows> = match self.logical_type.id() {
-            TypeId::Struct | TypeId::Tuple => return (0..dims).map(|index| self.field(index, to)).collect(),
+            TypeId::Struct | TypeId::Tuple => {
+                return (0..dims).map(|index| self.field(index, to)).collect();
+            }
             TypeId::Array => {
                 assert_eq!(self.logical_type.array_len()?, dims);
-                (0..dims).map(|index| self.positions.element(dims, index)).collect()
+                (0..dims)
+                    .map(|index| self.positions.element(dims, index))
+                    .collect()
             }
             // Under a NULL list there may be no element to point at.
-            _ if (0..self.len).all(|row| self.is_null(row)) => return Ok(vec![self.all_null(to)?; dims]),
+            _ if (0..self.len).all(|row| self.is_null(row)) => {
+                return Ok(vec![self.all_null(to)?; dims]);
+            }
             _ => self.list_indices(dims)?,
         };
         // SAFETY: the indices come from the positions of arrays, or from the entries of valid lists.
         unsafe {
             let child = get!(duckdb_v2_vector_get_child(self.vector, 0))?;
-            let child = Self::read(self.batch, child, Rows::FLAT, 0, Nulls::default(), false)?.cast(to)?;
-            indices.into_iter().map(|indices| self.follow(child.vector, indices)).collect()
+            let child =
+                Self::read(self.batch, child, Rows::FLAT, 0, Nulls::default(), false)?.cast(to)?;
+            indices
+                .into_iter()
+                .map(|indices| self.follow(child.vector, indices))
+                .collect()
         }
     }
 
     fn list_indices(&self, dims: usize) -> Result<Vec<Rows<'a>>> {
         let entries = self.list_entries();
-        let valid = || entries.iter().enumerate().filter(|&(row, _)| !self.is_null(row)).map(|(_, entry)| entry);
+        let valid = || {
+            entries
+                .iter()
+                .enumerate()
+                .filter(|&(row, _)| !self.is_null(row))
+                .map(|(_, entry)| entry)
+        };
         if let Some([_, len]) = valid().find(|[_, len]| *len != dims as u64) {
-            crate::bail!("a list has {len} elements where the point has {dims}; give every list {dims}");
+            crate::bail!(
+                "a list has {len} elements where the point has {dims}; give every list {dims}"
+            );
         }
         let first = valid().next().map_or_default(|[offset, _]| *offset);
-        let offset = |row: usize| if self.is_null(row) { first } else { entries[row][0] };
-        let step = if entries.len() > 1 { offset(1).saturating_sub(offset(0)) } else { 0 };
+        let offset = |row: usize| {
+            if self.is_null(row) {
+                first
+            } else {
+                entries[row][0]
+            }
+        };
+        let step = if entries.len() > 1 {
+            offset(1).saturating_sub(offset(0))
+        } else {
+            0
+        };
         // Lists mostly lie back to back, or all in one place.
         if (0..entries.len()).all(|row| offset(row) == offset(0) + row as u64 * step) {
             return Ok((0..dims)
-                .map(|index| Rows::Strided { start: offset(0) as usize + index, step: step as usize })
+                .map(|index| Rows::Strided {
+                    start: offset(0) as usize + index,
+                    step: step as usize,
+                })
                 .collect());
         }
-        let picked =
-            |index| (0..self.len).map(|row| u32::try_from(offset(row) + index)).collect::<std::result::Result<_, _>>();
-        (0..dims as u64).map(|index| Ok(Rows::Picked(picked(index)?))).collect()
+        let picked = |index| {
+            (0..self.len)
+                .map(|row| u32::try_from(offset(row) + index))
+                .collect::<std::result::Result<_, _>>()
+        };
+        (0..dims as u64)
+            .map(|index| Ok(Rows::Picked(picked(index)?)))
+            .collect()
     }
 
     fn all_null(&self, logical_type: &Type) -> Result<Self> {
-        let (vector, null) =
-            (self.batch.scratch_vector(logical_type)?, Value::null(self.batch.factory(), logical_type)?);
+        let (vector, null) = (
+            self.batch.scratch_vector(logical_type)?,
+            Value::null(self.batch.factory(), logical_type)?,
+        );
         // SAFETY: a constant vector has a value at every index, and the batch keeps it.
         unsafe {
-            call!(duckdb_v2_vector_make_constant(vector, null.handle(), self.len as u64))?;
+            call!(duckdb_v2_vector_make_constant(
+                vector,
+                null.handle(),
+                self.len as u64
+            ))?;
             self.follow(vector, Rows::FLAT)
         }
     }

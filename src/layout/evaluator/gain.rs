@@ -20,12 +20,15 @@ impl SplitEvaluator {
     pub fn costs_by_gain(&self, order: Order, candidates: &[Candidate]) -> Vec<f32> {
         let [below, _, above] = self.boxes_around(&self.rows_in_order(order), candidates);
         let mut reads = self.probes.weights.clone();
-        let mut weight_meeting =
-            |part: &RankBox| self.probes.units_read(&self.sides(part), Grid([0.0; MAX_AXES]), &mut reads);
+        let mut weight_meeting = |part: &RankBox| {
+            self.probes
+                .units_read(&self.sides(part), Grid([0.0; MAX_AXES]), &mut reads)
+        };
         let whole = weight_meeting(&above[0]).max(f32::MIN_POSITIVE);
         let cost = |(index, &Candidate { low_share, .. }): (usize, &Candidate)| {
             let high_share = 1.0 - low_share;
-            let read = low_share * weight_meeting(&below[index]) + high_share * weight_meeting(&above[index + 1]);
+            let read = low_share * weight_meeting(&below[index])
+                + high_share * weight_meeting(&above[index + 1]);
             let bits = -(low_share * low_share.log2() + high_share * high_share.log2());
             let fewer_rows = low_share.min(high_share) * self.uniform_rows as f32;
             let gain = (1.0 - read / whole) * fewer_rows / (fewer_rows + DOUBTFUL_ROWS);
@@ -39,14 +42,26 @@ impl SplitEvaluator {
         let (rows, intervals) = (&self.axes[axis].rows, &self.probes.axes[axis]);
         let mut weights = vec![0.0; rows.len() + 1];
         for ends in [&intervals.firsts, &intervals.ends] {
-            ends.iter().zip(&self.probes.weights).for_each(|(&rank, weight)| weights[rank as usize] += weight);
+            ends.iter()
+                .zip(&self.probes.weights)
+                .for_each(|(&rank, weight)| weights[rank as usize] += weight);
         }
         let least = COMMON_END_SHARE * self.probes.weights.iter().sum::<f32>();
-        let mut ranks: Vec<usize> = (1..rows.len()).filter(|&rank| weights[rank] > least).collect();
+        let mut ranks: Vec<usize> = (1..rows.len())
+            .filter(|&rank| weights[rank] > least)
+            .collect();
         ranks.sort_by(|&a, &b| weights[b].total_cmp(&weights[a]));
-        let uniform_below =
-            |rank: usize| rows[..rank].iter().filter(|&&row| (row as usize) < self.uniform_rows).count();
+        let uniform_below = |rank: usize| {
+            rows[..rank]
+                .iter()
+                .filter(|&&row| (row as usize) < self.uniform_rows)
+                .count()
+        };
         let share = |rank: usize| uniform_below(rank) as f32 / self.uniform_rows as f32;
-        ranks.into_iter().take(MOST_COMMON_ENDS).map(share).collect()
+        ranks
+            .into_iter()
+            .take(MOST_COMMON_ENDS)
+            .map(share)
+            .collect()
     }
 }

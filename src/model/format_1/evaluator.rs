@@ -58,18 +58,25 @@ impl Line {
             *slot = sum;
         }
         let rows = places.len() as i64;
-        let mut line = Self { places, sums, width: 0 };
+        let mut line = Self {
+            places,
+            sums,
+            width: 0,
+        };
         line.width = 4 * line.near(sum / rows, i64::from(i32::MAX)).1 / rows;
         line
     }
 
     /// The number of rows within `reach` of `place`, and the sum of their distances from it.
     fn near(&self, place: i64, reach: i64) -> (i64, i64) {
-        let [first, middle, end] =
-            [place - reach, place, place + reach].map(|edge| self.places.partition_point(|&place| place < edge));
+        let [first, middle, end] = [place - reach, place, place + reach]
+            .map(|edge| self.places.partition_point(|&place| place < edge));
         let (below, above) = ((middle - first) as i64, (end - middle) as i64);
         let sums = &self.sums;
-        (below + above, (below - above) * place + (sums[end] - sums[middle]) - (sums[middle] - sums[first]))
+        (
+            below + above,
+            (below - above) * place + (sums[end] - sums[middle]) - (sums[middle] - sums[first]),
+        )
     }
 
     /// The rows around the cut before row `at`, each counting less the further off it is.
@@ -81,27 +88,60 @@ impl Line {
 
 impl SplitEvaluator {
     /// `columns` has the coarse positions of one or more rows of a box that is to become `parts` parts.
-    pub fn new(tables: &[RankTable], columns: impl Iterator<Item = Vec<u16>>, parts: usize) -> Self {
+    pub fn new(
+        tables: &[RankTable],
+        columns: impl Iterator<Item = Vec<u16>>,
+        parts: usize,
+    ) -> Self {
         let axis = |(table, mut cells): (&RankTable, Vec<u16>)| {
             cells.sort_unstable();
-            let line = |by: usize| cells.iter().map(|&cell| table.places[usize::from(cell)][by].into()).collect();
+            let line = |by: usize| {
+                cells
+                    .iter()
+                    .map(|&cell| table.places[usize::from(cell)][by].into())
+                    .collect()
+            };
             let below = |end: usize| cells.partition_point(|&cell| usize::from(cell) < end);
-            let tails = table.tails.each_ref().map(|tail| below(tail.end) - below(tail.start));
-            Axis { lines: [0, 1].map(line).map(Line::new), cells, tails, is_categorical: table.is_categorical }
+            let tails = table
+                .tails
+                .each_ref()
+                .map(|tail| below(tail.end) - below(tail.start));
+            Axis {
+                lines: [0, 1].map(line).map(Line::new),
+                cells,
+                tails,
+                is_categorical: table.is_categorical,
+            }
         };
         let axes: Vec<Axis> = tables.iter().zip(columns).map(axis).collect();
 
         // What a filter's equalities leave out, its ranges need not.
         let mut share = FILTER_SHARE / parts as f64;
         for Axis { cells, .. } in axes.iter().filter(|axis| axis.is_categorical) {
-            let equal_pairs: u64 = cells.chunk_by(u16::eq).map(|run| (run.len() as u64).pow(2)).sum();
+            let equal_pairs: u64 = cells
+                .chunk_by(u16::eq)
+                .map(|run| (run.len() as u64).pow(2))
+                .sum();
             share *= (cells.len() as u64).pow(2) as f64 / equal_pairs as f64;
         }
-        let widths =
-            |by: usize| axes.iter().filter(|axis| !axis.is_categorical).map(|axis| axis.lines[by].width).collect();
+        let widths = |by: usize| {
+            axes.iter()
+                .filter(|axis| !axis.is_categorical)
+                .map(|axis| axis.lines[by].width)
+                .collect()
+        };
         let reach = [0, 1].map(|by| cube_side(widths(by), share));
-        let widest = axes.iter().map(|axis| axis.lines[BY_RANK].width).max().unwrap_or(0);
-        Self { axes, reach, widest, parts }
+        let widest = axes
+            .iter()
+            .map(|axis| axis.lines[BY_RANK].width)
+            .max()
+            .unwrap_or(0);
+        Self {
+            axes,
+            reach,
+            widest,
+            parts,
+        }
     }
 
     /// The coarse positions of the rows, ascending.
@@ -118,19 +158,37 @@ impl SplitEvaluator {
         let least = self.parts.div_ceil(4);
         let range = self.parts - 2 * least;
         let steps = range.min(STEPS);
-        let middle_half = (0..=steps).map(|step| least + range * step / steps.max(1)).collect();
-        (if is_thin { Priority::Thin } else { Priority::Plain }, middle_half)
+        let middle_half = (0..=steps)
+            .map(|step| least + range * step / steps.max(1))
+            .collect();
+        (
+            if is_thin {
+                Priority::Thin
+            } else {
+                Priority::Plain
+            },
+            middle_half,
+        )
     }
 
     fn tail_share(&self, axis: usize) -> Option<usize> {
-        let ([low, high, missing], rows, parts) = (self.axes[axis].tails, self.sorted(axis).len(), self.parts);
+        let ([low, high, missing], rows, parts) =
+            (self.axes[axis].tails, self.sorted(axis).len(), self.parts);
         // With half as much again, lest the sample has missed some of the tail.
-        let needed = |tail: usize, beyond: usize| ((3 * tail + 2 * beyond) * parts).div_ceil(2 * rows);
+        let needed =
+            |tail: usize, beyond: usize| ((3 * tail + 2 * beyond) * parts).div_ceil(2 * rows);
         let is_worth_it = |tail: usize| tail > 0 && needed(tail, 0) * MIN_PARTS_PER_TAIL <= parts;
         if is_worth_it(high) {
             // Whole parts of NaN and NULL go first.
             let missing_parts = missing * parts / rows;
-            Some(parts - if missing_parts > 0 { missing_parts } else { needed(high, missing) })
+            Some(
+                parts
+                    - if missing_parts > 0 {
+                        missing_parts
+                    } else {
+                        needed(high, missing)
+                    },
+            )
         } else {
             is_worth_it(low).then(|| needed(low, 0))
         }
@@ -138,9 +196,15 @@ impl SplitEvaluator {
 
     /// The cost of a cut before the sorted row `at`, which is not the first, for the progress that it makes.
     pub fn cost(&self, axis: usize, at: usize) -> f64 {
-        let Axis { cells, lines, is_categorical, .. } = &self.axes[axis];
+        let Axis {
+            cells,
+            lines,
+            is_categorical,
+            ..
+        } = &self.axes[axis];
         let straddling = if !is_categorical {
-            lines[0].straddling_rows(at, self.reach[0]) + lines[1].straddling_rows(at, self.reach[1])
+            lines[0].straddling_rows(at, self.reach[0])
+                + lines[1].straddling_rows(at, self.reach[1])
         } else if cells[at - 1] == cells[at] {
             // Near the edge of a run, the few rows that are cut off end up together.
             let run = self.run_around(axis, at);
@@ -155,19 +219,28 @@ impl SplitEvaluator {
     /// The sorted rows that tie with row `at`.
     pub fn run_around(&self, axis: usize, at: usize) -> std::ops::Range<usize> {
         let cells = self.sorted(axis);
-        cells.partition_point(|&cell| cell < cells[at])..cells.partition_point(|&cell| cell <= cells[at])
+        cells.partition_point(|&cell| cell < cells[at])
+            ..cells.partition_point(|&cell| cell <= cells[at])
     }
 }
 
 /// The side of the smallest cube that covers `share` of a box, or all of it.
 fn cube_side(widths: Vec<i64>, share: f64) -> i64 {
     let covered = |side: i64| {
-        widths.iter().filter(|&&width| width > side).map(|&width| side as f64 / width as f64).product::<f64>()
+        widths
+            .iter()
+            .filter(|&&width| width > side)
+            .map(|&width| side as f64 / width as f64)
+            .product::<f64>()
     };
     let (mut low, mut high) = (1, widths.iter().copied().max().unwrap_or(1));
     while low < high {
         let side = low.midpoint(high);
-        (low, high) = if covered(side) < share { (side + 1, high) } else { (low, side) };
+        (low, high) = if covered(side) < share {
+            (side + 1, high)
+        } else {
+            (low, side)
+        };
     }
     low
 }

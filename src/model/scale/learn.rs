@@ -42,18 +42,32 @@ impl Scale {
     /// The scale for a sample of the axis's values.
     pub fn learn(axis_type: AxisType, sample: &Values, allowance: Allowance) -> Self {
         fn present<T: Clone>(values: &[T], nulls: &[bool]) -> Vec<T> {
-            values.iter().zip(nulls).filter(|(_, null)| !**null).map(|(value, _)| value.clone()).collect()
+            values
+                .iter()
+                .zip(nulls)
+                .filter(|(_, null)| !**null)
+                .map(|(value, _)| value.clone())
+                .collect()
         }
         let nulls = sample.nulls.iter().filter(|&&null| null).count();
-        let learner =
-            Learner { is_categorical: axis_type.is_categorical, rows: sample.nulls.len(), nulls, nans: 0, allowance };
+        let learner = Learner {
+            is_categorical: axis_type.is_categorical,
+            rows: sample.nulls.len(),
+            nulls,
+            nans: 0,
+            allowance,
+        };
         match &sample.data {
-            Data::Integer(values) => {
-                learner.numbers(present(values, &sample.nulls)).finish(axis_type, Data::Integer, allowance)
-            }
-            Data::Wide(values) => {
-                learner.numbers(present(values, &sample.nulls)).finish(axis_type, Data::Wide, allowance)
-            }
+            Data::Integer(values) => learner.numbers(present(values, &sample.nulls)).finish(
+                axis_type,
+                Data::Integer,
+                allowance,
+            ),
+            Data::Wide(values) => learner.numbers(present(values, &sample.nulls)).finish(
+                axis_type,
+                Data::Wide,
+                allowance,
+            ),
             Data::Float(values) => {
                 let mut values = present(values, &sample.nulls);
                 let nans = values.iter().filter(|value| value.get().is_nan()).count();
@@ -82,10 +96,20 @@ impl Scale {
 }
 
 impl<T> Draft<T> {
-    fn finish(self, axis_type: AxisType, data: impl Fn(Vec<T>) -> Data<'static>, allowance: Allowance) -> Scale {
+    fn finish(
+        self,
+        axis_type: AxisType,
+        data: impl Fn(Vec<T>) -> Data<'static>,
+        allowance: Allowance,
+    ) -> Scale {
         let position = |place: f64| (place * allowance.length * f64::from(u32::MAX)) as u32;
-        let (knots, positions) = self.knots.into_iter().map(|(knot, place)| (knot, position(place))).unzip();
-        Scale::new(axis_type, data(knots), positions, position(self.null)).expect("learnt knots ascend")
+        let (knots, positions) = self
+            .knots
+            .into_iter()
+            .map(|(knot, place)| (knot, position(place)))
+            .unzip();
+        Scale::new(axis_type, data(knots), positions, position(self.null))
+            .expect("learnt knots ascend")
     }
 }
 
@@ -100,7 +124,13 @@ struct Learner {
 
 impl Learner {
     fn numbers<N: Number>(self, values: Vec<N>) -> Draft<N> {
-        let gap = |low: &N, high: &N| if self.is_categorical { 1.0 } else { high.distance_from(*low) };
+        let gap = |low: &N, high: &N| {
+            if self.is_categorical {
+                1.0
+            } else {
+                high.distance_from(*low)
+            }
+        };
         self.draft(values, N::zero(), gap, number::tails, |_| size_of::<N>())
     }
 
@@ -123,8 +153,16 @@ impl Learner {
         let share = |count: usize| MIN_MISSING_SHARE + count as f64 / self.rows.max(1) as f64 / 3.0;
         let (nan_share, null_share) = (share(self.nans), share(self.nulls));
         let top = 1.0 - nan_share - null_share;
-        let mut places = blend(&counts, values.array_windows().map(|[low, high]| gap(low, high)).collect());
-        places.iter_mut().for_each(|place| *place = MARGIN + *place * (top - 2.0 * MARGIN));
+        let mut places = blend(
+            &counts,
+            values
+                .array_windows()
+                .map(|[low, high]| gap(low, high))
+                .collect(),
+        );
+        places
+            .iter_mut()
+            .for_each(|place| *place = MARGIN + *place * (top - 2.0 * MARGIN));
 
         let [below, above] = tails(&values);
         let last = values.len() - 1;
@@ -133,10 +171,23 @@ impl Learner {
         let mut spacing = KNOT_SPACING / self.allowance.detail;
         loop {
             let body = thin(&places, spacing).map(|index| (values[index].clone(), places[index]));
-            let knots: Vec<_> = below.iter().rev().cloned().chain(body).chain(above.iter().cloned()).collect();
-            let bytes: usize = knots.iter().map(|(knot, _)| stored_bytes(knot) + size_of::<u32>()).sum();
+            let knots: Vec<_> = below
+                .iter()
+                .rev()
+                .cloned()
+                .chain(body)
+                .chain(above.iter().cloned())
+                .collect();
+            let bytes: usize = knots
+                .iter()
+                .map(|(knot, _)| stored_bytes(knot) + size_of::<u32>())
+                .sum();
             if bytes <= self.allowance.bytes || spacing > 1.0 {
-                return Draft { knots, nan: top + nan_share / 2.0, null: 1.0 - null_share / 2.0 };
+                return Draft {
+                    knots,
+                    nan: top + nan_share / 2.0,
+                    null: 1.0 - null_share / 2.0,
+                };
             }
             spacing *= 1.5;
         }
@@ -153,10 +204,18 @@ fn blend(counts: &[f64], mut gaps: Vec<f64>) -> Vec<f64> {
     let rank = |step: usize| (counts[step] + counts[step + 1]) / 2.0;
     let all_gaps: f64 = gaps.iter().sum();
     gaps.iter_mut().for_each(|gap| *gap /= all_gaps);
-    let means: Vec<f64> = gaps.iter().enumerate().map(|(step, gap)| (rank(step) * gap).sqrt()).collect();
+    let means: Vec<f64> = gaps
+        .iter()
+        .enumerate()
+        .map(|(step, gap)| (rank(step) * gap).sqrt())
+        .collect();
     let per_row = PURE_SHARE / counts.iter().sum::<f64>();
     let per_mean = (1.0 - 2.0 * PURE_SHARE) / means.iter().sum::<f64>();
-    let mut place = if gaps.is_empty() { 0.5 } else { counts[0] / 2.0 * per_row };
+    let mut place = if gaps.is_empty() {
+        0.5
+    } else {
+        counts[0] / 2.0 * per_row
+    };
     let first = [place];
     let rest = (0..gaps.len()).map(|step| {
         place += rank(step) * per_row + gaps[step] * PURE_SHARE + means[step] * per_mean;
@@ -190,7 +249,9 @@ fn cap(gaps: &mut [f64]) {
 fn thin(places: &[f64], spacing: f64) -> impl Iterator<Item = usize> {
     let mut kept = f64::NEG_INFINITY;
     (0..places.len()).filter(move |&index| {
-        let needed = places.get(index + 1).is_none_or(|next| next - kept > spacing);
+        let needed = places
+            .get(index + 1)
+            .is_none_or(|next| next - kept > spacing);
         kept = if needed { places[index] } else { kept };
         needed
     })
@@ -203,5 +264,9 @@ fn spread_tail<T: Ord + Clone>(mut knots: Vec<T>, end: &T, from: f64, to: f64) -
     knots.dedup();
     let progress = |count: usize| count as f64 / (count + 3) as f64;
     let whole = progress(knots.len());
-    knots.into_iter().zip(1..).map(|(knot, count)| (knot, from + (to - from) * (progress(count) / whole))).collect()
+    knots
+        .into_iter()
+        .zip(1..)
+        .map(|(knot, count)| (knot, from + (to - from) * (progress(count) / whole)))
+        .collect()
 }

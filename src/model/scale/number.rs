@@ -73,8 +73,16 @@ pub fn tails<N: Number>(distinct: &[N]) -> [Vec<N>; 2] {
     let spread = distinct[last - quarter].distance_from(distinct[quarter]);
     let first_step = if spread > 0.0 { spread / 32.0 } else { 1.0 };
     let tail = |end: N, sign: f64, limit: N| {
-        let distances = std::iter::successors(Some(sign * first_step), |distance| Some(distance * 4.0));
-        distances.take(TAIL_KNOTS).map(|distance| end.moved(distance)).chain([limit]).collect()
+        let distances =
+            std::iter::successors(Some(sign * first_step), |distance| Some(distance * 4.0));
+        distances
+            .take(TAIL_KNOTS)
+            .map(|distance| end.moved(distance))
+            .chain([limit])
+            .collect()
     };
-    [tail(distinct[0], -1.0, N::limits()[0]), tail(distinct[last], 1.0, N::limits()[1])]
+    [
+        tail(distinct[0], -1.0, N::limits()[0]),
+        tail(distinct[last], 1.0, N::limits()[1]),
+    ]
 }

@@ -8,7 +8,13 @@ fn a_model_survives_its_bytes() {
     let mut rng = Rng::with_seed(8);
     for dims in 1..=16 {
         let bytes = fitted_bytes(&awkward_table(&mut rng, dims, 300));
-        let Model { scales, tiling: Tiling::Cuts(root) } = Model::from_bytes(&bytes).unwrap() else { panic!() };
+        let Model {
+            scales,
+            tiling: Tiling::Cuts(root),
+        } = Model::from_bytes(&bytes).unwrap()
+        else {
+            panic!()
+        };
         assert!(root.is_some() && Model::to_bytes(&scales, root.as_deref()) == bytes);
     }
 }
@@ -16,7 +22,11 @@ fn a_model_survives_its_bytes() {
 #[test]
 fn four_numbers_take_at_most_32_kb_and_no_model_a_megabyte() {
     let mut rng = Rng::with_seed(9);
-    let long = |_| [vec![b'x'; 240], (0..60).map(|_| rng.u8(..)).collect()].concat().into();
+    let long = |_| {
+        [vec![b'x'; 240], (0..60).map(|_| rng.u8(..)).collect()]
+            .concat()
+            .into()
+    };
     let text = Values::new(Data::Text((0..5000).map(long).collect()), []);
     let wide = Values::new(Data::Wide((0..5000).map(|_| rng.u128(..)).collect()), []);
     assert!((20_000..=32_000).contains(&fitted_bytes(&vec![wide; 4]).len()));
@@ -29,9 +39,15 @@ fn any_cut_or_changed_byte_is_refused() {
     for at in 0..bytes.len() {
         let mut changed = bytes.clone();
         changed[at] ^= 1;
-        assert!(Model::from_bytes(&changed).is_err() && Model::from_bytes(&bytes[..at]).is_err(), "byte {at}");
+        assert!(
+            Model::from_bytes(&changed).is_err() && Model::from_bytes(&bytes[..at]).is_err(),
+            "byte {at}"
+        );
     }
-    assert_eq!(Model::from_bytes(b"LINDEL\x03\x00").err(), Some(FormatError::Version(3)));
+    assert_eq!(
+        Model::from_bytes(b"LINDEL\x03\x00").err(),
+        Some(FormatError::Version(3))
+    );
 }
 
 /// What the parser accepts is put to use.
@@ -45,11 +61,18 @@ fn fuzz_the_model_parser() {
             _ => fitted_bytes(&awkward_table(&mut rng, dims, rows)),
         };
         for _ in 0..40 {
-            let Some(model) = tally.count(Model::from_bytes(&resealed_mutant(&mut rng, &original))) else { continue };
+            let Some(model) = tally.count(Model::from_bytes(&resealed_mutant(&mut rng, &original)))
+            else {
+                continue;
+            };
             let kinds = model.scales.iter().map(|scale| scale.axis_type.kind);
-            let axes: Vec<Values> = kinds.map(|kind| awkward_values(&mut rng, kind, 50)).collect();
+            let axes: Vec<Values> = kinds
+                .map(|kind| awkward_values(&mut rng, kind, 50))
+                .collect();
             assert_eq!(model.keys(&axes).len(), 50);
-            let tiles = model.tiles(TileCount::new(9).unwrap()).of_rows(&positions(&model.scales, &axes));
+            let tiles = model
+                .tiles(TileCount::new(9).unwrap())
+                .of_rows(&positions(&model.scales, &axes));
             assert!(tiles.iter().all(|tile| (0..9).contains(tile)));
         }
     }

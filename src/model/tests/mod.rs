@@ -16,7 +16,11 @@ const KINDS: [Kind; 4] = [Kind::Integer, Kind::Float, Kind::Wide, Kind::Text];
 
 /// Values that are crowded, skewed, far apart or at the limits of their kind, with some NULLs.
 pub fn awkward_values(rng: &mut Rng, kind: Kind, rows: usize) -> Values<'static> {
-    let (style, origin, stem) = (rng.u8(..4), rng.u128(..), vec![rng.u8(250..); rng.usize(..3).pow(8)]);
+    let (style, origin, stem) = (
+        rng.u8(..4),
+        rng.u128(..),
+        vec![rng.u8(250..); rng.usize(..3).pow(8)],
+    );
     let mut words = vec![0; rows];
     words.fill_with(|| match style {
         _ if rng.u8(..50) == 0 => [0, 1, u128::MAX - 1, u128::MAX][rng.usize(..4)],
@@ -25,9 +29,27 @@ pub fn awkward_values(rng: &mut Rng, kind: Kind, rows: usize) -> Values<'static>
         2 => origin.wrapping_add(rng.u128(..) >> rng.u32(..128)),
         _ => rng.u128(..3) << 120 | rng.u128(..100_000),
     });
-    let specials = [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, f64::MAX, f64::MIN, 5e-324, -0.0];
-    let float = |&word: &u128| Float::new(*specials.get(rng.usize(..200)).unwrap_or(&f64::from_bits(word as u64)));
-    let text = |&word: &u128| [&stem[..], &word.to_be_bytes()[(word % 17) as usize..]].concat().into();
+    let specials = [
+        f64::NAN,
+        f64::INFINITY,
+        f64::NEG_INFINITY,
+        f64::MAX,
+        f64::MIN,
+        5e-324,
+        -0.0,
+    ];
+    let float = |&word: &u128| {
+        Float::new(
+            *specials
+                .get(rng.usize(..200))
+                .unwrap_or(&f64::from_bits(word as u64)),
+        )
+    };
+    let text = |&word: &u128| {
+        [&stem[..], &word.to_be_bytes()[(word % 17) as usize..]]
+            .concat()
+            .into()
+    };
     let data = match kind {
         Kind::Integer => Data::Integer(words.iter().map(|&word| word as u64).collect()),
         Kind::Float => Data::Float(words.iter().map(float).collect()),
@@ -40,7 +62,10 @@ pub fn awkward_values(rng: &mut Rng, kind: Kind, rows: usize) -> Values<'static>
 
 pub fn awkward_table(rng: &mut Rng, dims: usize, rows: usize) -> Vec<Values<'static>> {
     let kinds: Vec<Kind> = (0..dims).map(|_| KINDS[rng.usize(..4)]).collect();
-    kinds.into_iter().map(|kind| awkward_values(rng, kind, rows)).collect()
+    kinds
+        .into_iter()
+        .map(|kind| awkward_values(rng, kind, rows))
+        .collect()
 }
 
 fn integers(values: impl Iterator<Item = u64>) -> Values<'static> {
@@ -48,7 +73,11 @@ fn integers(values: impl Iterator<Item = u64>) -> Values<'static> {
 }
 
 pub fn types_of(axes: &[Values]) -> Vec<AxisType> {
-    let axis_type = |kind| AxisType { name: format!("{kind:?}"), kind, is_categorical: kind == Kind::Text };
+    let axis_type = |kind| AxisType {
+        name: format!("{kind:?}"),
+        kind,
+        is_categorical: kind == Kind::Text,
+    };
     let kind = |values: &Values| match values.data {
         Data::Integer(_) => Kind::Integer,
         Data::Float(_) => Kind::Float,
@@ -68,7 +97,8 @@ fn sample_on(threads: usize, axes: &[Values]) -> Sample {
         let priorities = priorities(&batch);
         match index % threads {
             0 => samples[0].offer(&batch, &priorities, 0..rows.len()),
-            thread => (0..rows.len()).for_each(|row| samples[thread].offer(&batch, &priorities, row..row + 1)),
+            thread => (0..rows.len())
+                .for_each(|row| samples[thread].offer(&batch, &priorities, row..row + 1)),
         }
     }
     let mut merged = empty;

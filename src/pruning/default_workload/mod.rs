@@ -31,7 +31,9 @@ const THRESHOLDS: usize = 64;
 
 /// Adds about `count` probes. `weights` has the say of each axis, and `units` is the number of row groups or pages.
 pub fn add_probes(probes: &mut Probes, ranks: &Ranks, weights: &[f32], units: usize, count: usize) {
-    let named: Vec<usize> = (0..weights.len()).filter(|&axis| weights[axis] > 0.0).collect();
+    let named: Vec<usize> = (0..weights.len())
+        .filter(|&axis| weights[axis] > 0.0)
+        .collect();
     if named.is_empty() {
         return;
     }
@@ -41,14 +43,20 @@ pub fn add_probes(probes: &mut Probes, ranks: &Ranks, weights: &[f32], units: us
     let slabs_read = |share: f32| 1.0 + (slabs - 1.0) * share;
     let (mut rng, mut intervals) = (Rng::with_seed(0), vec![UNFILTERED; weights.len()]);
 
-    let (boxes, box_count) = (Boxes::new(ranks, weights, &named, units), (count * 3).div_ceil(4));
+    let (boxes, box_count) = (
+        Boxes::new(ranks, weights, &named, units),
+        (count * 3).div_ceil(4),
+    );
     for _ in 0..box_count {
         let mut units_read = 1.0;
         let held = boxes.draw(&mut rng, |axis, interval, share| {
             intervals[axis] = interval;
             units_read *= slabs_read(share);
         });
-        probes.push(&intervals, 1.0 / box_count as f32 / units_read.max(1.0 + held * units_count));
+        probes.push(
+            &intervals,
+            1.0 / box_count as f32 / units_read.max(1.0 + held * units_count),
+        );
     }
 
     let mean_weight = weights.iter().sum::<f32>() / dims;
@@ -61,8 +69,15 @@ pub fn add_probes(probes: &mut Probes, ranks: &Ranks, weights: &[f32], units: us
             probes.push(&intervals, weight * say / units_read);
         };
         let values = single_values(&mut rng, on_axis, (count / 4 / named.len()).max(2));
-        values.iter().for_each(|&position| add([position; 2], SINGLE_VALUES_WEIGHT / dims / values.len() as f32));
-        rare_ranges(on_axis).into_iter().for_each(|interval| add(interval, RARE_RANGE_WEIGHT));
+        values.iter().for_each(|&position| {
+            add(
+                [position; 2],
+                SINGLE_VALUES_WEIGHT / dims / values.len() as f32,
+            )
+        });
+        rare_ranges(on_axis)
+            .into_iter()
+            .for_each(|interval| add(interval, RARE_RANGE_WEIGHT));
         add([NAN; 2], NAN_WEIGHT);
         tails(on_axis).for_each(|interval| add(interval, TAILS_WEIGHT / THRESHOLDS as f32));
     }
@@ -73,7 +88,12 @@ fn single_values(rng: &mut Rng, axis: &AxisRanks, count: usize) -> Vec<Position>
     let present = &axis.sorted[..axis.present];
     let mut distinct = present.to_vec();
     distinct.dedup();
-    [present, &distinct].into_iter().cycle().take(count).filter_map(|values| rng.choice(values).copied()).collect()
+    [present, &distinct]
+        .into_iter()
+        .cycle()
+        .take(count)
+        .filter_map(|values| rng.choice(values).copied())
+        .collect()
 }
 
 /// Each run of rare values beside common ones, such as the errors in a log or the amounts that are not zero.
@@ -84,7 +104,10 @@ fn rare_ranges(axis: &AxisRanks) -> Vec<Interval> {
     let runs: Vec<&[Position]> = present.chunk_by(Position::eq).collect();
     let between_common = runs.split(|run| run.len() as f32 >= COMMON_SHARE * rows);
     let ranges = between_common.filter_map(|runs| Some([runs.first()?[0], runs.last()?[0]]));
-    ranges.chain([[NULL; 2]]).filter(|&interval| axis.share_within(interval) <= RARE_SHARE).collect()
+    ranges
+        .chain([[NULL; 2]])
+        .filter(|&interval| axis.share_within(interval) <= RARE_SHARE)
+        .collect()
 }
 
 /// The rare values beyond thresholds that lie evenly over the range of values. The longer a tail, the more there are.
@@ -102,5 +125,7 @@ fn tails(axis: &AxisRanks) -> impl Iterator<Item = Interval> {
             [0, axis.sorted[below.max(1) - 1]]
         })
     };
-    (0..THRESHOLDS).filter_map(beyond).filter(|&interval| axis.share_within(interval) <= TAIL_SHARE)
+    (0..THRESHOLDS)
+        .filter_map(beyond)
+        .filter(|&interval| axis.share_within(interval) <= TAIL_SHARE)
 }

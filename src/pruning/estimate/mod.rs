@@ -27,22 +27,46 @@ pub struct Estimate {
 
 impl Estimate {
     /// Draws `stand_ins` rows; a few thousand do. `None` if the units have no rows, or there is no axis.
-    pub fn new(statistics: &Statistics<Ordinal>, types: &[AxisType], stand_ins: usize) -> Option<Self> {
+    pub fn new(
+        statistics: &Statistics<Ordinal>,
+        types: &[AxisType],
+        stand_ins: usize,
+    ) -> Option<Self> {
         let total: u64 = statistics.rows.iter().sum();
         if total == 0 || stand_ins == 0 || types.is_empty() {
             return None;
         }
-        let shares: Vec<f64> = statistics.rows.iter().map(|&rows| rows as f64 / total as f64).collect();
-        let (axes, spans): (Vec<_>, Vec<_>) = statistics.spans.iter().map(|spans| Cells::new(spans, &shares)).unzip();
+        let shares: Vec<f64> = statistics
+            .rows
+            .iter()
+            .map(|&rows| rows as f64 / total as f64)
+            .collect();
+        let (axes, spans): (Vec<_>, Vec<_>) = statistics
+            .spans
+            .iter()
+            .map(|spans| Cells::new(spans, &shares))
+            .unzip();
 
         let mut rng = Rng::with_seed(0);
         let units = systematic_sample(&shares, stand_ins);
-        let draw =
-            |(cells, spans): (&Cells, &Vec<_>)| units.iter().map(|&unit| cells.draw(&spans[unit], &mut rng)).collect();
+        let draw = |(cells, spans): (&Cells, &Vec<_>)| {
+            units
+                .iter()
+                .map(|&unit| cells.draw(&spans[unit], &mut rng))
+                .collect()
+        };
         let columns = axes.iter().zip(&spans).map(draw).collect();
-        let value_at = |axis: usize, position| (!types[axis].is_categorical).then(|| axes[axis].value_at(position));
+        let value_at = |axis: usize, position| {
+            (!types[axis].is_categorical).then(|| axes[axis].value_at(position))
+        };
         let ranks = Ranks::new(columns, value_at);
-        Some(Self { statistics: Statistics { rows: statistics.rows.clone(), spans }, ranks })
+        Some(Self {
+            statistics: Statistics {
+                rows: statistics.rows.clone(),
+                spans,
+            },
+            ranks,
+        })
     }
 }
 
@@ -58,5 +82,7 @@ pub fn systematic_sample(shares: &[f64], count: usize) -> Vec<usize> {
     };
     // Even steps would always meet the same units of a layout that repeats, so each is taken at a random place.
     let mut rng = Rng::with_seed(1);
-    (0..count).map(|step| index_at((step as f64 + 1.0 - rng.f64()) / count as f64)).collect()
+    (0..count)
+        .map(|step| index_at((step as f64 + 1.0 - rng.f64()) / count as f64))
+        .collect()
 }

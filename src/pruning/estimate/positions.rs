@@ -32,25 +32,48 @@ pub struct Cells {
 impl Cells {
     /// The cells, and the spans in their positions. `shares` has each unit's share of the rows.
     pub fn new(spans: &[Span<Ordinal>], shares: &[f64]) -> (Self, Vec<Span<Position>>) {
-        let extents: Vec<_> = spans.iter().map(|span| span.extent.map(Ordinal::as_stored)).collect();
+        let extents: Vec<_> = spans
+            .iter()
+            .map(|span| span.extent.map(Ordinal::as_stored))
+            .collect();
         let nan = Ordinal::Float(Float::new(f64::NAN));
-        let mut bounds: Vec<_> = extents.iter().flat_map(Extent::pieces).flatten().filter(|&end| *end != nan).collect();
+        let mut bounds: Vec<_> = extents
+            .iter()
+            .flat_map(Extent::pieces)
+            .flatten()
+            .filter(|&end| *end != nan)
+            .collect();
         bounds.sort_unstable();
         bounds.dedup();
         // NaN comes after the last cell.
-        let len = if bounds.is_empty() { 3 } else { 2 * bounds.len() - 1 };
-        let cell_of =
-            |value: &Ordinal| if *value == nan { len } else { 2 * bounds.partition_point(|&end| end < value) };
+        let len = if bounds.is_empty() {
+            3
+        } else {
+            2 * bounds.len() - 1
+        };
+        let cell_of = |value: &Ordinal| {
+            if *value == nan {
+                len
+            } else {
+                2 * bounds.partition_point(|&end| end < value)
+            }
+        };
         let in_cells: Vec<_> = extents.iter().map(|extent| extent.map(cell_of)).collect();
         let mut loads = Vec::new();
         for (extent, &share) in in_cells.iter().zip(shares) {
             let pieces = extent.pieces().filter(|[first, _]| **first < len);
-            loads.extend(
-                pieces.map(|[&first, &last]| (first..=last.min(len - 1), share / extent.pieces().count() as f64)),
-            );
+            loads.extend(pieces.map(|[&first, &last]| {
+                (
+                    first..=last.min(len - 1),
+                    share / extent.pieces().count() as f64,
+                )
+            }));
         }
 
-        let mut gaps: Vec<f64> = bounds.array_windows().map(|[low, high]| low.distance_to(high)).collect();
+        let mut gaps: Vec<f64> = bounds
+            .array_windows()
+            .map(|[low, high]| low.distance_to(high))
+            .collect();
         if loads.iter().all(|&(_, share)| share == 0.0) {
             // Nothing is known, so the rows are taken to lie evenly.
             gaps.resize(len / 2, 1.0);
@@ -61,7 +84,11 @@ impl Cells {
         for _ in 0..ROUNDS {
             masses = spread(&masses, loads.iter().cloned());
         }
-        let cells = Self { starts: starts(&masses), capacities, offsets: offsets(&gaps) };
+        let cells = Self {
+            starts: starts(&masses),
+            capacities,
+            offsets: offsets(&gaps),
+        };
         let position = |&cell: &usize| if cell < len { cells.starts[cell] } else { NAN };
         let placed = |(extent, span): (&Extent<usize>, &Span<Ordinal>)| Span {
             extent: extent.map(position),
@@ -85,7 +112,10 @@ impl Cells {
         let drawn = rng.u32(min..self.starts[self.cell_at(max) + 1]);
         // Rows with the same value have to get the same position.
         let cell = self.cell_at(drawn);
-        let (start, width) = (self.starts[cell], f64::from(self.starts[cell + 1] - self.starts[cell]));
+        let (start, width) = (
+            self.starts[cell],
+            f64::from(self.starts[cell + 1] - self.starts[cell]),
+        );
         let step = (width / self.capacities[cell].max(1.0)).ceil().max(1.0) as Position;
         drawn - (drawn - start) % step
     }
@@ -94,7 +124,8 @@ impl Cells {
     pub fn value_at(&self, position: Position) -> f64 {
         let cell = self.cell_at(position);
         let (below, above) = (self.offsets[cell / 2], self.offsets[cell.div_ceil(2)]);
-        let passed = f64::from(position - self.starts[cell]) / f64::from(self.starts[cell + 1] - self.starts[cell]);
+        let passed = f64::from(position - self.starts[cell])
+            / f64::from(self.starts[cell + 1] - self.starts[cell]);
         (below + (above - below) * passed).min(above)
     }
 
@@ -120,13 +151,23 @@ fn has_only_bounds(loads: &[(RangeInclusive<usize>, f64)], len: usize) -> bool {
 /// How many values each cell can hold, and its mass if all values were equally frequent.
 fn even_masses(gaps: &[f64], is_whole: bool, has_only_bounds: bool) -> (Vec<f64>, Vec<f64>) {
     let widest = gaps.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
-    let bound = (1.0, if is_whole || has_only_bounds { 1.0 } else { 0.0 });
+    let bound = (
+        1.0,
+        if is_whole || has_only_bounds {
+            1.0
+        } else {
+            0.0
+        },
+    );
     let gap = |&distance: &f64| match distance {
         _ if has_only_bounds => (0.0, 0.0),
         _ if is_whole => (distance - 1.0, distance - 1.0),
         _ => (f64::INFINITY, (distance / widest).max(1e-200)),
     };
-    gaps.iter().flat_map(|distance| [bound, gap(distance)]).chain([bound]).unzip()
+    gaps.iter()
+        .flat_map(|distance| [bound, gap(distance)])
+        .chain([bound])
+        .unzip()
 }
 
 /// Gives each cell one position, and shares out the rest below [`NAN`] by mass.
@@ -145,7 +186,9 @@ fn starts(masses: &[f64]) -> Vec<Position> {
 fn offsets(gaps: &[f64]) -> Vec<f64> {
     let (middle, mut offsets) = (gaps.len() / 2, vec![0.0; gaps.len() + 1]);
     (middle..gaps.len()).for_each(|gap| offsets[gap + 1] = offsets[gap] + gaps[gap]);
-    (0..middle).rev().for_each(|gap| offsets[gap] = offsets[gap + 1] - gaps[gap]);
+    (0..middle)
+        .rev()
+        .for_each(|gap| offsets[gap] = offsets[gap + 1] - gaps[gap]);
     offsets
 }
 
@@ -155,7 +198,9 @@ fn offsets(gaps: &[f64]) -> Vec<f64> {
 fn spread(masses: &[f64], units: impl Iterator<Item = (RangeInclusive<usize>, f64)>) -> Vec<f64> {
     let len = masses.len();
     let mut sums = masses.repeat(2);
-    (1..len).rev().for_each(|node| sums[node] = sums[2 * node] + sums[2 * node + 1]);
+    (1..len)
+        .rev()
+        .for_each(|node| sums[node] = sums[2 * node] + sums[2 * node + 1]);
     let (mut factors, mut spread) = (vec![0.0; 2 * len], vec![0.0; len]);
     for (cells, weight) in units.filter(|&(_, weight)| weight > 0.0) {
         if cells.start() == cells.end() {

@@ -34,13 +34,20 @@ impl Statistics<Position> {
     pub fn reads(&self, probes: &Probes) -> Reads {
         let weights = probes.weights();
         let ends = |axis: usize| {
-            let [lows, highs] =
-                [0, 1].map(|end| (0..weights.len()).map(|probe| probes.intervals(probe)[axis][end]).collect());
+            let [lows, highs] = [0, 1].map(|end| {
+                (0..weights.len())
+                    .map(|probe| probes.intervals(probe)[axis][end])
+                    .collect()
+            });
             Ends { axis, lows, highs }
         };
-        let is_filtered =
-            |ends: &Ends| ends.lows.iter().any(|&low| low > 0) || ends.highs.iter().any(|&high| high < NULL);
-        let axes: Vec<Ends> = (0..self.spans.len()).map(ends).filter(is_filtered).collect();
+        let is_filtered = |ends: &Ends| {
+            ends.lows.iter().any(|&low| low > 0) || ends.highs.iter().any(|&high| high < NULL)
+        };
+        let axes: Vec<Ends> = (0..self.spans.len())
+            .map(ends)
+            .filter(is_filtered)
+            .collect();
 
         let (mut by_unit, mut by_probe) = (vec![0.0; self.rows.len()], vec![0.0; weights.len()]);
         // The weight of each probe, or 0 once an axis has ruled the unit out.
@@ -56,8 +63,14 @@ impl Statistics<Position> {
             by_unit[unit] = rows as f64 * f64::from(sum(&mut hits));
         });
 
-        let reading = weights.iter().zip(&by_probe).filter(|&(_, &rows)| rows > 0.0);
-        let weight = reading.map(|(&weight, _)| f64::from(weight)).sum::<f64>().max(f64::MIN_POSITIVE);
+        let reading = weights
+            .iter()
+            .zip(&by_probe)
+            .filter(|&(_, &rows)| rows > 0.0);
+        let weight = reading
+            .map(|(&weight, _)| f64::from(weight))
+            .sum::<f64>()
+            .max(f64::MIN_POSITIVE);
         by_unit.iter_mut().for_each(|rows| *rows /= weight);
         Reads { by_unit, by_probe }
     }
@@ -76,16 +89,23 @@ impl Ends {
         };
         match pieces {
             [only, same] if only == same && !span.may_have_nulls => self.keep_meeting([only], hits),
-            [first, second] => {
-                self.keep_meeting([first, second, if span.may_have_nulls { NULLS } else { second }], hits)
-            }
+            [first, second] => self.keep_meeting(
+                [
+                    first,
+                    second,
+                    if span.may_have_nulls { NULLS } else { second },
+                ],
+                hits,
+            ),
         }
     }
 
     #[inline(always)]
     fn keep_meeting<const N: usize>(&self, pieces: [Interval; N], hits: &mut [f32]) {
         for ((hit, &low), &high) in hits.iter_mut().zip(&self.lows).zip(&self.highs) {
-            let meets = pieces.iter().fold(false, |meets, &[min, max]| meets | ((low <= max) & (high >= min)));
+            let meets = pieces.iter().fold(false, |meets, &[min, max]| {
+                meets | ((low <= max) & (high >= min))
+            });
             *hit = if meets { *hit } else { 0.0 };
         }
     }
@@ -97,7 +117,9 @@ fn sum(values: &mut [f32]) -> f32 {
     let mut len = values.len();
     while len > 1 {
         let (kept, added) = values[..len].split_at_mut(len.div_ceil(2));
-        kept.iter_mut().zip(added).for_each(|(kept, added)| *kept += *added);
+        kept.iter_mut()
+            .zip(added)
+            .for_each(|(kept, added)| *kept += *added);
         len = kept.len();
     }
     values.first().copied().unwrap_or(0.0)

@@ -68,9 +68,23 @@ enum Form {
 type StoredPiece = (Form, u16, u16, u8, u16);
 
 impl From<Piece> for StoredPiece {
-    fn from(Piece { form, ranks: [start, end], stay, reach, .. }: Piece) -> Self {
+    fn from(
+        Piece {
+            form,
+            ranks: [start, end],
+            stay,
+            reach,
+            ..
+        }: Piece,
+    ) -> Self {
         let parts = |share: f32| (share * RANK_PARTS).round() as u16;
-        (form, parts(start), parts(end), (stay * 100.0).round() as u8, parts(reach))
+        (
+            form,
+            parts(start),
+            parts(end),
+            (stay * 100.0).round() as u8,
+            parts(reach),
+        )
     }
 }
 
@@ -90,18 +104,30 @@ impl From<StoredPiece> for Piece {
 impl Pattern {
     /// That of each piece of each term.
     pub(super) fn homes(&self) -> impl Iterator<Item = Option<Interval>> {
-        self.terms.iter().flat_map(|term| &term.pieces).map(|piece| piece.home)
+        self.terms
+            .iter()
+            .flat_map(|term| &term.pieces)
+            .map(|piece| piece.home)
     }
 
     pub(super) fn homes_mut(&mut self) -> impl Iterator<Item = &mut Option<Interval>> {
-        self.terms.iter_mut().flat_map(|term| &mut term.pieces).map(|piece| &mut piece.home)
+        self.terms
+            .iter_mut()
+            .flat_map(|term| &mut term.pieces)
+            .map(|piece| &mut piece.home)
     }
 }
 
 impl Piece {
     /// A piece that may lie anywhere.
     fn moving(form: Form, ranks: [f32; 2]) -> Self {
-        Self { form, ranks, stay: 0.0, reach: 0.0, home: None }
+        Self {
+            form,
+            ranks,
+            stay: 0.0,
+            reach: 0.0,
+            home: None,
+        }
     }
 
     fn width(&self) -> f32 {

@@ -32,40 +32,78 @@ pub fn read_filters(
             let members = logical_type.fields()?.into_iter().rev();
             pending.extend(members.map(|(name, member)| ([&path[..], &[name]].concat(), member)));
         } else {
-            fields.push(Field { path, domain: domain(&logical_type)? });
+            fields.push(Field {
+                path,
+                domain: domain(&logical_type)?,
+            });
             types.push(logical_type);
         }
     }
-    let source = Source { names, fields: &fields, now: local_time(factory)?, threads: threads(factory)? };
-    let log = filters::read(texts, &source, |axis, texts| cast(factory, texts, axis, &types[axis.field]))?;
+    let source = Source {
+        names,
+        fields: &fields,
+        now: local_time(factory)?,
+        threads: threads(factory)?,
+    };
+    let log = filters::read(texts, &source, |axis, texts| {
+        cast(factory, texts, axis, &types[axis.field])
+    })?;
     Ok(Filters { fields, types, log })
 }
 
 /// The texts in one row of an argument that is a text or a list of them. NULLs, which logs have, stand as empty texts.
 pub fn filter_texts<'a>(argument: &Column<'a>, row: usize) -> Result<Vec<&'a str>> {
     let text = |column: &Column<'a>, row| {
-        let bytes = if column.is_null(row) { None } else { column.bytes(row) };
+        let bytes = if column.is_null(row) {
+            None
+        } else {
+            column.bytes(row)
+        };
         Ok::<_, Error>(std::str::from_utf8(bytes.unwrap_or_default())?)
     };
     if !is_list_of_texts(argument.sql_type())? {
         return Ok(vec![text(argument, row)?]);
     }
     let list = argument.list(row)?;
-    list.iter().flat_map(|list| (0..list.len()).map(|row| text(list, row))).collect()
+    list.iter()
+        .flat_map(|list| (0..list.len()).map(|row| text(list, row)))
+        .collect()
 }
 
 /// The same for an argument that is a constant.
 pub fn constant_filter_texts(bind: &Bind, index: usize) -> Result<Vec<String>> {
     let argument = bind.constant(index)?;
-    let values = if is_list_of_texts(&bind.types[index])? { argument.children()? } else { vec![argument] };
-    Ok(values.iter().map(|value| if value.is_null() { String::new() } else { value.to_string() }).collect())
+    let values = if is_list_of_texts(&bind.types[index])? {
+        argument.children()?
+    } else {
+        vec![argument]
+    };
+    Ok(values
+        .iter()
+        .map(|value| {
+            if value.is_null() {
+                String::new()
+            } else {
+                value.to_string()
+            }
+        })
+        .collect())
 }
 
 /// Refuses anything but such a list or one text.
 fn is_list_of_texts(given: &Type) -> Result<bool> {
     let is_list = given.id() == TypeId::List;
-    if !matches!(if is_list { given.element()?.id() } else { given.id() }, TypeId::Varchar | TypeId::Null) {
-        bail!("the filters are {given}; pass SQL as a text or a list of texts, such as ['shop = 7']");
+    if !matches!(
+        if is_list {
+            given.element()?.id()
+        } else {
+            given.id()
+        },
+        TypeId::Varchar | TypeId::Null
+    ) {
+        bail!(
+            "the filters are {given}; pass SQL as a text or a list of texts, such as ['shop = 7']"
+        );
     }
     Ok(is_list)
 }
@@ -74,7 +112,9 @@ fn domain(logical_type: &Type) -> Result<Domain> {
     let timestamp = |digits, is_zoned| Domain::Timestamp { digits, is_zoned };
     Ok(match logical_type.id() {
         id if id.is_integer() => Domain::Exact { scale: 0 },
-        TypeId::Decimal => Domain::Exact { scale: logical_type.decimal_digits()?.1 },
+        TypeId::Decimal => Domain::Exact {
+            scale: logical_type.decimal_digits()?.1,
+        },
         TypeId::Boolean => Domain::Boolean,
         TypeId::Float => Domain::Float,
         TypeId::Double => Domain::Double,
@@ -101,15 +141,29 @@ pub fn threads(factory: Factory) -> Result<usize> {
 /// The time now, as a clock in the session's time zone shows it.
 fn local_time(factory: Factory) -> Result<NaiveDateTime> {
     let now = format!("{}+00", Utc::now().naive_utc());
-    let types = [&factory.plain(TypeId::TimestampTz)?, &factory.plain(TypeId::Timestamp)?];
-    let microseconds = factory.cast_texts(&[&now], &types, |column| Ok(column.values::<i64>()?.into_owned()))?;
-    Ok(DateTime::from_timestamp_micros(microseconds[0]).unwrap_or_default().naive_utc())
+    let types = [
+        &factory.plain(TypeId::TimestampTz)?,
+        &factory.plain(TypeId::Timestamp)?,
+    ];
+    let microseconds = factory.cast_texts(&[&now], &types, |column| {
+        Ok(column.values::<i64>()?.into_owned())
+    })?;
+    Ok(DateTime::from_timestamp_micros(microseconds[0])
+        .unwrap_or_default()
+        .naive_utc())
 }
 
-fn cast(factory: Factory, texts: &[&str], axis: Axis, logical_type: &Type) -> Result<Vec<Option<[Ordinal; 2]>>> {
+fn cast(
+    factory: Factory,
+    texts: &[&str],
+    axis: Axis,
+    logical_type: &Type,
+) -> Result<Vec<Option<[Ordinal; 2]>>> {
     // A constant may lie beyond the column's own type. The widest of its family gives the same ordinals.
     let widest = match logical_type.id() {
-        id if id.is_integer() || id == TypeId::Decimal => factory.parse(&axis_type(logical_type)?.name)?,
+        id if id.is_integer() || id == TypeId::Decimal => {
+            factory.parse(&axis_type(logical_type)?.name)?
+        }
         TypeId::Geometry => factory.plain(TypeId::Geometry)?,
         // A constant need not be valid as a whole, if the column is JSON say.
         TypeId::Varchar => factory.plain(TypeId::Varchar)?,
@@ -118,11 +172,20 @@ fn cast(factory: Factory, texts: &[&str], axis: Axis, logical_type: &Type) -> Re
     let read = |column: &Column| {
         if axis.part == Part::Value {
             let values = read_values(column)?;
-            return Ok((0..values.len()).map(|row| values.get(row).map(|value| [value.clone(), value])).collect());
+            return Ok((0..values.len())
+                .map(|row| values.get(row).map(|value| [value.clone(), value]))
+                .collect());
         }
         let ends = |row| {
-            let bbox = column.bytes(row).and_then(|wkb| outline(wkb).ok()).and_then(Outline::bbox)?;
-            let ends = if axis.part == Part::X { [bbox.xmin, bbox.xmax] } else { [bbox.ymin, bbox.ymax] };
+            let bbox = column
+                .bytes(row)
+                .and_then(|wkb| outline(wkb).ok())
+                .and_then(Outline::bbox)?;
+            let ends = if axis.part == Part::X {
+                [bbox.xmin, bbox.xmax]
+            } else {
+                [bbox.ymin, bbox.ymax]
+            };
             Some(ends.map(|end| Ordinal::Float(Float::new(end))))
         };
         Ok((0..column.len()).map(ends).collect())

@@ -15,12 +15,19 @@ pub fn register(registry: &Registry) -> Result<()> {
         example: "0, 0, 2",
         returns: TypeId::Any,
     };
-    ring.register_list_and_table(registry, |bind, arguments| plan_area(bind, arguments, |radius| radius))?;
+    ring.register_list_and_table(registry, |bind, arguments| {
+        plan_area(bind, arguments, |radius| radius)
+    })?;
 
-    let description =
-        "The hexagonal cells (q, r, key) within radius steps of a centre, ring by ring; at most 10 million.";
-    let disk = Function { name: "hexcell_disk", description, ..ring };
-    disk.register_list_and_table(registry, |bind, arguments| plan_area(bind, arguments, |_| 0))?;
+    let description = "The hexagonal cells (q, r, key) within radius steps of a centre, ring by ring; at most 10 million.";
+    let disk = Function {
+        name: "hexcell_disk",
+        description,
+        ..ring
+    };
+    disk.register_list_and_table(registry, |bind, arguments| {
+        plan_area(bind, arguments, |_| 0)
+    })?;
 
     let children = Function {
         name: "hexcell_children",
@@ -41,29 +48,55 @@ pub fn register(registry: &Registry) -> Result<()> {
 
     let ranges = Function {
         name: "hexcell_ranges",
-        parameters: [CELL, Parameter::Radius, Parameter::MaxRanges, Parameter::MinRadius],
+        parameters: [
+            CELL,
+            Parameter::Radius,
+            Parameter::MaxRanges,
+            Parameter::MinRadius,
+        ],
         description: "At most max_ranges (default 64) inclusive ranges (lo, hi) of keys that cover the hexagonal cells \
                       from min_radius (default 0) to radius steps from a centre, and as few others as they can.",
         example: "1000, -300, 5",
         returns: TypeId::Any,
     };
-    ranges.register_list_and_table(registry, |bind, [centre, radius, max_ranges, min_radius]| {
-        Ok(Plan::new(ranges_type(bind.factory, Width::U64)?, move |batch, output| {
-            let (centres, radii) = (CellArg::read(batch, centre)?, radius.numbers(batch, TypeId::BigInt)?);
-            let min_radii = min_radius.numbers(batch, TypeId::BigInt)?;
-            write_ranges(batch, max_ranges.index(), output, |row, budget, covers| {
-                Ok(Area::new(centres.at(row)?, min_radii[row], radii[row])?.cover(budget, covers)?)
-            })
-        }))
-    })
+    ranges.register_list_and_table(
+        registry,
+        |bind, [centre, radius, max_ranges, min_radius]| {
+            Ok(Plan::new(
+                ranges_type(bind.factory, Width::U64)?,
+                move |batch, output| {
+                    let (centres, radii) = (
+                        CellArg::read(batch, centre)?,
+                        radius.numbers(batch, TypeId::BigInt)?,
+                    );
+                    let min_radii = min_radius.numbers(batch, TypeId::BigInt)?;
+                    write_ranges(batch, max_ranges.index(), output, |row, budget, covers| {
+                        Ok(Area::new(centres.at(row)?, min_radii[row], radii[row])?
+                            .cover(budget, covers)?)
+                    })
+                },
+            ))
+        },
+    )
 }
 
 /// The cells from `min_radius(radius)` to `radius` steps away.
-fn plan_area(bind: &Bind, [centre, radius]: [Argument; 2], min_radius: fn(i64) -> i64) -> Result<Plan> {
+fn plan_area(
+    bind: &Bind,
+    [centre, radius]: [Argument; 2],
+    min_radius: fn(i64) -> i64,
+) -> Result<Plan> {
     plan_cells(bind, move |batch, output| {
-        let (centres, radii) = (CellArg::read(batch, centre)?, radius.numbers(batch, TypeId::BigInt)?);
+        let (centres, radii) = (
+            CellArg::read(batch, centre)?,
+            radius.numbers(batch, TypeId::BigInt)?,
+        );
         write_cells(batch, output, |row, cells| {
-            Ok(cells.add_area(Area::new(centres.at(row)?, min_radius(radii[row]), radii[row])?)?)
+            Ok(cells.add_area(Area::new(
+                centres.at(row)?,
+                min_radius(radii[row]),
+                radii[row],
+            )?)?)
         })
     })
 }
@@ -72,11 +105,19 @@ fn plan_cells(
     bind: &Bind,
     work: impl Fn(&Batch, Output) -> Result<()> + Clone + Send + Sync + 'static,
 ) -> Result<Plan> {
-    let cell = bind.factory.record(&[("q", TypeId::Integer), ("r", TypeId::Integer), ("key", TypeId::UBigInt)])?;
+    let cell = bind.factory.record(&[
+        ("q", TypeId::Integer),
+        ("r", TypeId::Integer),
+        ("key", TypeId::UBigInt),
+    ])?;
     Ok(Plan::new(bind.factory.list(&cell)?, work))
 }
 
-fn write_cells(batch: &Batch, output: Output, add: impl Fn(usize, &mut Cells) -> Result<()>) -> Result<()> {
+fn write_cells(
+    batch: &Batch,
+    output: Output,
+    add: impl Fn(usize, &mut Cells) -> Result<()>,
+) -> Result<()> {
     let (mut cells, mut lengths) = (Cells::default(), vec![0; batch.len()]);
     for row in batch.live_rows() {
         let start = cells.q.len();

@@ -111,20 +111,33 @@ impl Argument {
     /// Its numbers as the type `id`, or zeros if it is omitted.
     pub fn numbers<'a, T: Pod>(self, batch: &'a Batch, id: TypeId) -> Result<Cow<'a, [T]>> {
         match self.index() {
-            Some(index) => batch.arg(index)?.cast(&batch.factory().plain(id)?)?.values(),
+            Some(index) => batch
+                .arg(index)?
+                .cast(&batch.factory().plain(id)?)?
+                .values(),
             None => Ok(vec![T::zeroed(); batch.len()].into()),
         }
     }
 
     /// The two numbers of a cell or a point, as the type `id`. A STRUCT's fields are found by their `names`.
-    pub fn pairs<'a, T: Pod>(self, batch: &'a Batch, names: [&str; 2], id: TypeId) -> Result<[Cow<'a, [T]>; 2]> {
+    pub fn pairs<'a, T: Pod>(
+        self,
+        batch: &'a Batch,
+        names: [&str; 2],
+        id: TypeId,
+    ) -> Result<[Cow<'a, [T]>; 2]> {
         let Self::One(index) = self else {
-            let second = self.index().map_or(Self::Omitted, |index| Self::One(index + 1));
+            let second = self
+                .index()
+                .map_or(Self::Omitted, |index| Self::One(index + 1));
             return Ok([self.numbers(batch, id)?, second.numbers(batch, id)?]);
         };
         let (column, number) = (batch.arg(index)?, batch.factory().plain(id)?);
         let parts = match find_fields(column.sql_type(), names)? {
-            Some([(first, _), (second, _)]) => vec![column.field(first, &number)?, column.field(second, &number)?],
+            Some([(first, _), (second, _)]) => vec![
+                column.field(first, &number)?,
+                column.field(second, &number)?,
+            ],
             None => column.parts(2, &number)?,
         };
         Ok([parts[0].values()?, parts[1].values()?])
@@ -149,7 +162,9 @@ fn find_fields(of: &Type, names: [&str; 2]) -> Result<Option<[(usize, Type); 2]>
     }
     let fields = of.fields()?;
     let [first, second] = names.map(|wanted| {
-        let position = fields.iter().position(|(name, _)| name.eq_ignore_ascii_case(wanted))?;
+        let position = fields
+            .iter()
+            .position(|(name, _)| name.eq_ignore_ascii_case(wanted))?;
         Some((position, fields[position].1.clone()))
     });
     Ok(first.zip(second).map(Into::into))
@@ -160,7 +175,9 @@ fn pair_types(of: &Type, names: [&str; 2]) -> Result<Option<Vec<Type>>> {
     Ok(Some(match (of.id(), find_fields(of, names)?) {
         (TypeId::Null, _) => Vec::new(),
         (_, Some(fields)) => fields.map(|(_, of)| of).into(),
-        (TypeId::Tuple, _) if of.member_count()? == 2 => of.fields()?.into_iter().map(|(_, of)| of).collect(),
+        (TypeId::Tuple, _) if of.member_count()? == 2 => {
+            of.fields()?.into_iter().map(|(_, of)| of).collect()
+        }
         (TypeId::Array, _) if of.array_len()? == 2 => vec![of.element()?],
         (TypeId::List, _) => vec![of.element()?],
         _ => return Ok(None),
@@ -183,11 +200,15 @@ type Planner<const N: usize> = fn(&Bind, [Argument; N]) -> Result<Plan>;
 
 impl<const N: usize> Function<N> {
     pub fn register_scalar(self, registry: &Registry, plan: Planner<N>) -> Result<()> {
-        registry.scalar(self.signature(), move |bind| plan(bind, self.arguments(bind)?))
+        registry.scalar(self.signature(), move |bind| {
+            plan(bind, self.arguments(bind)?)
+        })
     }
 
     pub fn register_list_and_table(self, registry: &Registry, plan: Planner<N>) -> Result<()> {
-        registry.list_and_table(self.signature(), move |bind| plan(bind, self.arguments(bind)?))
+        registry.list_and_table(self.signature(), move |bind| {
+            plan(bind, self.arguments(bind)?)
+        })
     }
 
     fn names(&self) -> impl Iterator<Item = &'static str> {
@@ -201,20 +222,34 @@ impl<const N: usize> Function<N> {
     }
 
     fn short_call(self) -> String {
-        format!("{}({})", self.name, self.parameters.each_ref().map(Parameter::name).join(", "))
+        format!(
+            "{}({})",
+            self.name,
+            self.parameters.each_ref().map(Parameter::name).join(", ")
+        )
     }
 
     fn arguments(self, bind: &Bind) -> Result<[Argument; N]> {
         let given = bind.given_types()?;
         // An untyped NULL is the first of two numbers if the rest of the call then fits, and else a whole cell or point.
         let matched = self.match_arguments(&given, true);
-        matched.or_else(|error| self.match_arguments(&given, false).or(Err(error))).or_else(|error| {
-            let names = self.names().collect::<Vec<_>>().join(", ");
-            bail!("{error}; call {}({names}) or {}", self.name, self.short_call())
-        })
+        matched
+            .or_else(|error| self.match_arguments(&given, false).or(Err(error)))
+            .or_else(|error| {
+                let names = self.names().collect::<Vec<_>>().join(", ");
+                bail!(
+                    "{error}; call {}({names}) or {}",
+                    self.name,
+                    self.short_call()
+                )
+            })
     }
 
-    fn match_arguments(self, given: &[Option<&Type>], null_is_a_number: bool) -> Result<[Argument; N]> {
+    fn match_arguments(
+        self,
+        given: &[Option<&Type>],
+        null_is_a_number: bool,
+    ) -> Result<[Argument; N]> {
         let at = |index: usize| given.get(index).copied().flatten();
         let mut arguments = [Argument::Omitted; N];
         // The first argument not yet taken, and the place that the signature has for the parameter.
@@ -224,13 +259,20 @@ impl<const N: usize> Function<N> {
             let index = if at(next).is_some() { next } else { declared };
             declared += parameter.names().len();
             let is_number = |index| {
-                at(index).is_some_and(|of| parameter.takes_number(of) && (null_is_a_number || of.id() != TypeId::Null))
+                at(index).is_some_and(|of| {
+                    parameter.takes_number(of) && (null_is_a_number || of.id() != TypeId::Null)
+                })
             };
             (*argument, next) = match at(index) {
                 None if parameter.is_optional() => (Argument::Omitted, index + 1),
                 // A key or a text in the place of the cell or point may have been taken for the first of two numbers.
                 None if matches!(parameter, Parameter::Radius | Parameter::Size) => {
-                    bail!("{} is missing: {}, and {}", parameter.name(), parameter.cure(), self.parameters[0].cure())
+                    bail!(
+                        "{} is missing: {}, and {}",
+                        parameter.name(),
+                        parameter.cure(),
+                        self.parameters[0].cure()
+                    )
                 }
                 None => bail!("{} is missing: {}", parameter.name(), parameter.cure()),
                 _ if parameter.names().len() == 2 && is_number(index) && is_number(index + 1) => {
@@ -239,8 +281,10 @@ impl<const N: usize> Function<N> {
                 Some(of) if parameter.takes(of)? => (Argument::One(index), index + 1),
                 Some(of) => {
                     // Where the first of two numbers is right, the fault is in the second.
-                    let second = at(index + 1).filter(|_| parameter.names().len() == 2 && is_number(index));
-                    let found = second.map_or(of.to_string(), |second| format!("{of} and {second}"));
+                    let second =
+                        at(index + 1).filter(|_| parameter.names().len() == 2 && is_number(index));
+                    let found =
+                        second.map_or(of.to_string(), |second| format!("{of} and {second}"));
                     bail!("{} is {found}, but {}", parameter.name(), parameter.cure())
                 }
             };

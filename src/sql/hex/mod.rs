@@ -29,7 +29,8 @@ fn signature(name: &str, description: &str, example: &str) -> Signature {
 }
 
 fn cell_type(bind: &Bind) -> Result<Type> {
-    bind.factory.record(&AXIAL.map(|name| (name, TypeId::Integer)))
+    bind.factory
+        .record(&AXIAL.map(|name| (name, TypeId::Integer)))
 }
 
 /// The q and r of a cell argument.

@@ -26,7 +26,12 @@ pub fn register(registry: &Registry) -> Result<()> {
             let [q, r] = output.fields()?;
             let (q, r) = (q.values()?, r.values()?);
             Ok(match &origins {
-                None => plane::bin([&x, &y], sizes.iter().map(|&size| Lattice::at_zero(size)), q, r),
+                None => plane::bin(
+                    [&x, &y],
+                    sizes.iter().map(|&size| Lattice::at_zero(size)),
+                    q,
+                    r,
+                ),
                 Some(origins) => plane::bin([&x, &y], lattices(&sizes, origins), q, r),
             }?)
         }))
@@ -40,20 +45,31 @@ pub fn register(registry: &Registry) -> Result<()> {
         returns: TypeId::Any,
     };
     to_xy.register_scalar(registry, |bind, [cell, size, origin]| {
-        Ok(Plan::new(bind.factory.record(&PLANAR.map(|name| (name, TypeId::Double)))?, move |batch, output| {
-            let (mut cells, LatticeArgs { sizes, origins }) =
-                (CellArg::read(batch, cell)?, LatticeArgs::read(batch, size, origin)?);
-            let cells = cells.all(batch)?;
-            match &origins {
-                None => {
-                    write_pairs(output, cells.zip(&*sizes).map(|(cell, &size)| Lattice::at_zero(size).centre(cell)))
+        Ok(Plan::new(
+            bind.factory
+                .record(&PLANAR.map(|name| (name, TypeId::Double)))?,
+            move |batch, output| {
+                let (mut cells, LatticeArgs { sizes, origins }) = (
+                    CellArg::read(batch, cell)?,
+                    LatticeArgs::read(batch, size, origin)?,
+                );
+                let cells = cells.all(batch)?;
+                match &origins {
+                    None => write_pairs(
+                        output,
+                        cells
+                            .zip(&*sizes)
+                            .map(|(cell, &size)| Lattice::at_zero(size).centre(cell)),
+                    ),
+                    Some(origins) => write_pairs(
+                        output,
+                        cells
+                            .zip(lattices(&sizes, origins))
+                            .map(|(cell, lattice)| lattice.centre(cell)),
+                    ),
                 }
-                Some(origins) => write_pairs(
-                    output,
-                    cells.zip(lattices(&sizes, origins)).map(|(cell, lattice)| lattice.centre(cell)),
-                ),
-            }
-        }))
+            },
+        ))
     })?;
 
     let boundary = Function {
@@ -63,16 +79,25 @@ pub fn register(registry: &Registry) -> Result<()> {
         ..to_xy
     };
     boundary.register_scalar(registry, |bind, [cell, size, origin]| {
-        Ok(Plan::new(bind.factory.plain(TypeId::Geometry)?, move |batch, mut output| {
-            let (cells, LatticeArgs { sizes, origins }) =
-                (CellArg::read(batch, cell)?, LatticeArgs::read(batch, size, origin)?);
-            for row in batch.live_rows() {
-                let origin = origins.as_ref().map_or([0.0; 2], |[x, y]| [x[row], y[row]]);
-                let corners = Lattice { size: sizes[row], origin }.corners(cells.at(row)?);
-                output.set_bytes(row, &polygon(corners))?;
-            }
-            Ok(())
-        }))
+        Ok(Plan::new(
+            bind.factory.plain(TypeId::Geometry)?,
+            move |batch, mut output| {
+                let (cells, LatticeArgs { sizes, origins }) = (
+                    CellArg::read(batch, cell)?,
+                    LatticeArgs::read(batch, size, origin)?,
+                );
+                for row in batch.live_rows() {
+                    let origin = origins.as_ref().map_or([0.0; 2], |[x, y]| [x[row], y[row]]);
+                    let corners = Lattice {
+                        size: sizes[row],
+                        origin,
+                    }
+                    .corners(cells.at(row)?);
+                    output.set_bytes(row, &polygon(corners))?;
+                }
+                Ok(())
+            },
+        ))
     })
 }
 
@@ -103,8 +128,18 @@ impl<'a> LatticeArgs<'a> {
 }
 
 #[inline(always)]
-fn lattices<'a>(sizes: &'a [f64], [x, y]: &'a [Cow<[f64]>; 2]) -> impl Iterator<Item = Lattice> + Clone + use<'a> {
-    sizes.iter().zip(&**x).zip(&**y).map(|((&size, &x), &y)| Lattice { size, origin: [x, y] })
+fn lattices<'a>(
+    sizes: &'a [f64],
+    [x, y]: &'a [Cow<[f64]>; 2],
+) -> impl Iterator<Item = Lattice> + Clone + use<'a> {
+    sizes
+        .iter()
+        .zip(&**x)
+        .zip(&**y)
+        .map(|((&size, &x), &y)| Lattice {
+            size,
+            origin: [x, y],
+        })
 }
 
 /// WKB's header for a little-endian (1) polygon (3) of one ring of seven points, the last of which repeats the first.

@@ -11,15 +11,22 @@ use crate::host::{Batch, Output, Plan, Registry, Result, TypeId};
 
 pub fn register(registry: &Registry) -> Result<()> {
     let description = "The bytes of a HexxlaDB key, from its family and that family's parts.";
-    let key = signature("hexxla_key", description, "'tag', label := 'forest', cell := 380");
+    let key = signature(
+        "hexxla_key",
+        description,
+        "'tag', label := 'forest', cell := 380",
+    );
     registry.scalar(with_parts(key).returns(TypeId::Blob), |bind| {
         let (arguments, mut key) = (PartArgs::bind(bind)?, Vec::new());
-        Ok(Plan::new(bind.factory.plain(TypeId::Blob)?, move |batch, mut output| {
-            arguments.for_each_row(batch, |row, family, parts| {
-                family.write_key(parts, &mut key)?;
-                output.set_bytes(row, &key)
-            })
-        }))
+        Ok(Plan::new(
+            bind.factory.plain(TypeId::Blob)?,
+            move |batch, mut output| {
+                arguments.for_each_row(batch, |row, family, parts| {
+                    family.write_key(parts, &mut key)?;
+                    output.set_bytes(row, &key)
+                })
+            },
+        ))
     })?;
 
     let description = "The bytes STRUCT(lo, hi) between which lie the HexxlaDB keys that start with the given parts.";
@@ -41,14 +48,29 @@ pub fn register(registry: &Registry) -> Result<()> {
         }))
     })?;
 
-    let description = "The family and parts of a HexxlaDB key, as a STRUCT; the parts that it lacks are NULL.";
-    let parse = signature("hexxla_parse_key", description, "'seam/01ARZ3NDEKTSV4RRFFQ69G5FAV'::BLOB");
+    let description =
+        "The family and parts of a HexxlaDB key, as a STRUCT; the parts that it lacks are NULL.";
+    let parse = signature(
+        "hexxla_parse_key",
+        description,
+        "'seam/01ARZ3NDEKTSV4RRFFQ69G5FAV'::BLOB",
+    );
     registry.scalar(parse.untyped(&["key"]), |bind| {
-        if !matches!(bind.types[0].id(), TypeId::Blob | TypeId::Varchar | TypeId::Null) {
-            bail!("the key is {}; pass a BLOB, or give a cell's key to hexcell_decode", bind.types[0]);
+        if !matches!(
+            bind.types[0].id(),
+            TypeId::Blob | TypeId::Varchar | TypeId::Null
+        ) {
+            bail!(
+                "the key is {}; pass a BLOB, or give a cell's key to hexcell_decode",
+                bind.types[0]
+            );
         }
         let parts = Part::ALL.map(|part| (part.name(), parsed_type(part)));
-        Ok(Plan::new(bind.factory.record(&[&[("family", TypeId::Varchar)], &parts[..]].concat())?, write_parsed))
+        Ok(Plan::new(
+            bind.factory
+                .record(&[&[("family", TypeId::Varchar)], &parts[..]].concat())?,
+            write_parsed,
+        ))
     })
 }
 
@@ -79,14 +101,25 @@ fn write_parsed(batch: &Batch, output: Output) -> Result<()> {
     write_numbers(commit_seq, &rows, |parts| parts.commit_seq)
 }
 
-fn write_numbers<T: Pod>(mut field: Output, rows: &[Parts], value: impl Fn(&Parts) -> Option<T>) -> Result<()> {
+fn write_numbers<T: Pod>(
+    mut field: Output,
+    rows: &[Parts],
+    value: impl Fn(&Parts) -> Option<T>,
+) -> Result<()> {
     field.set_nulls(|row| value(&rows[row]).is_none())?;
-    field.values()?.iter_mut().zip(rows).for_each(|(slot, parts)| *slot = value(parts).unwrap_or(T::zeroed()));
+    field
+        .values()?
+        .iter_mut()
+        .zip(rows)
+        .for_each(|(slot, parts)| *slot = value(parts).unwrap_or(T::zeroed()));
     Ok(())
 }
 
 fn write_texts<R>(mut field: Output, rows: &[R], text: impl Fn(&R) -> Option<&str>) -> Result<()> {
     field.set_nulls(|row| text(&rows[row]).is_none())?;
-    let mut texts = rows.iter().enumerate().filter_map(|(row, value)| Some((row, text(value)?)));
+    let mut texts = rows
+        .iter()
+        .enumerate()
+        .filter_map(|(row, value)| Some((row, text(value)?)));
     texts.try_for_each(|(row, text)| field.set_bytes(row, text.as_bytes()))
 }

@@ -20,9 +20,13 @@ impl AreaArg {
         match (of.id(), extent_fields(of)?) {
             (_, Some(fields)) => Ok(Self::Box(fields)),
             (TypeId::Geometry, _) => Ok(Self::Geometry(of.clone())),
-            (TypeId::Varchar | TypeId::Null, _) => Ok(Self::Geometry(bind.factory.plain(TypeId::Geometry)?)),
+            (TypeId::Varchar | TypeId::Null, _) => {
+                Ok(Self::Geometry(bind.factory.plain(TypeId::Geometry)?))
+            }
             (TypeId::Blob, _) => bail!("{name} is BLOB; read WKB with st_geomfromwkb"),
-            _ => bail!("{name} is {of}; pass a GEOMETRY or a box {{xmin: 0, ymin: 0, xmax: 1, ymax: 1}}{otherwise}"),
+            _ => bail!(
+                "{name} is {of}; pass a GEOMETRY or a box {{xmin: 0, ymin: 0, xmax: 1, ymax: 1}}{otherwise}"
+            ),
         }
     }
 }

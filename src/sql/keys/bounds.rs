@@ -6,9 +6,13 @@ use crate::host::{Batch, Bind, Column, Result, Signature, Type, TypeId, Value};
 use crate::{bail, vectorised};
 
 /// The fields of an extent, as GeoParquet and as the spatial extension name them: minima first.
-const EXTENT_FIELDS: [[&str; 4]; 2] = [["xmin", "ymin", "xmax", "ymax"], ["min_x", "min_y", "max_x", "max_y"]];
+const EXTENT_FIELDS: [[&str; 4]; 2] = [
+    ["xmin", "ymin", "xmax", "ymax"],
+    ["min_x", "min_y", "max_x", "max_y"],
+];
 /// How errors and descriptions name an extent.
-pub const EXTENT: &str = "an extent, which is a STRUCT(xmin, ymin, xmax, ymax) such as lindel_extent gives";
+pub const EXTENT: &str =
+    "an extent, which is a STRUCT(xmin, ymin, xmax, ymax) such as lindel_extent gives";
 /// The other way to give bounds, for the functions that have one.
 pub const OR_CORNERS: &str = ", or min_values, max_values and bits";
 /// The bits of a grid in two dimensions, unless given: the most that fit a UBIGINT.
@@ -45,12 +49,18 @@ impl Bounds {
         // Bad constants are left to fail with the rows, where TRY can catch them.
         let known = corners.and_then(|(minima, maxima)| grid_between(&minima, &maxima, shape));
         let source = known.map_or(Source::Corners(index), Source::Known);
-        Ok(Self { double: bind.factory.plain(TypeId::Double)?, source })
+        Ok(Self {
+            double: bind.factory.plain(TypeId::Double)?,
+            source,
+        })
     }
 
     /// Bounds that no argument gives.
     pub fn known(bind: &Bind, axes: &[GridAxis]) -> Result<Self> {
-        Ok(Self { double: bind.factory.plain(TypeId::Double)?, source: Source::Known(axes.to_vec()) })
+        Ok(Self {
+            double: bind.factory.plain(TypeId::Double)?,
+            source: Source::Known(axes.to_vec()),
+        })
     }
 
     /// From a STRUCT of four numbers, for two dimensions. `otherwise` ends the error for any other argument.
@@ -59,10 +69,15 @@ impl Bounds {
         let fields = match extent_fields(of)? {
             Some(fields) => fields,
             None if of.id() == TypeId::Null => [0; 4],
-            None if of.id().is_numeric() => bail!("the bounds of the grid are missing; pass {EXTENT}{otherwise}"),
+            None if of.id().is_numeric() => {
+                bail!("the bounds of the grid are missing; pass {EXTENT}{otherwise}")
+            }
             None => bail!("extent is {of}; pass {EXTENT}{otherwise}"),
         };
-        Ok(Self { double: bind.factory.plain(TypeId::Double)?, source: Source::Extent { argument, fields } })
+        Ok(Self {
+            double: bind.factory.plain(TypeId::Double)?,
+            source: Source::Extent { argument, fields },
+        })
     }
 
     /// Take the batch's other arguments first: bad bounds are no error in a row that is NULL anyway.
@@ -80,25 +95,50 @@ impl Bounds {
                 {
                     return shared(&axes);
                 }
-                [minima.parts(dims, &self.double)?, maxima.parts(dims, &self.double)?].concat()
+                [
+                    minima.parts(dims, &self.double)?,
+                    maxima.parts(dims, &self.double)?,
+                ]
+                .concat()
             }
             Source::Extent { argument, fields } => {
                 let extent = batch.arg(*argument)?;
-                fields.iter().map(|&field| extent.field(field, &self.double)).collect::<Result<_>>()?
+                fields
+                    .iter()
+                    .map(|&field| extent.field(field, &self.double))
+                    .collect::<Result<_>>()?
             }
         };
-        (0..dims).map(|axis| read_axis(batch, axis, [&columns[axis], &columns[dims + axis]], shape)).collect()
+        (0..dims)
+            .map(|axis| read_axis(batch, axis, [&columns[axis], &columns[dims + axis]], shape))
+            .collect()
     }
 }
 
 /// `None` unless the corners are good bounds for the shape, with no NULL.
 fn grid_between(minima: &Value, maxima: &Value, shape: Shape) -> Option<Vec<GridAxis>> {
-    let numbers = |corner: &Value| corner.children().ok().filter(|numbers| numbers.len() == shape.dims());
-    let axis = |(min, max): (Value, Value)| GridAxis::new(min.double().ok()?, max.double().ok()?, shape).ok();
-    numbers(minima)?.into_iter().zip(numbers(maxima)?).map(axis).collect()
+    let numbers = |corner: &Value| {
+        corner
+            .children()
+            .ok()
+            .filter(|numbers| numbers.len() == shape.dims())
+    };
+    let axis = |(min, max): (Value, Value)| {
+        GridAxis::new(min.double().ok()?, max.double().ok()?, shape).ok()
+    };
+    numbers(minima)?
+        .into_iter()
+        .zip(numbers(maxima)?)
+        .map(axis)
+        .collect()
 }
 
-fn read_axis<'a>(batch: &Batch, index: usize, [minima, maxima]: [&Column<'a>; 2], shape: Shape) -> Result<Axis<'a>> {
+fn read_axis<'a>(
+    batch: &Batch,
+    index: usize,
+    [minima, maxima]: [&Column<'a>; 2],
+    shape: Shape,
+) -> Result<Axis<'a>> {
     if let (Some(min), Some(max)) = (minima.uniform()?, maxima.uniform()?)
         && let Ok(axis) = GridAxis::new(f64::from_bits(min), f64::from_bits(max), shape)
     {
@@ -106,20 +146,35 @@ fn read_axis<'a>(batch: &Batch, index: usize, [minima, maxima]: [&Column<'a>; 2]
     }
     let (minima, maxima) = (minima.values::<f64>()?, maxima.values::<f64>()?);
     let pairs = || minima.iter().zip(&*maxima);
-    if !vectorised!(pairs().fold(true, |valid, (&min, &max)| valid & GridAxis::are_bounds(min, max))) {
+    if !vectorised!(pairs().fold(true, |valid, (&min, &max)| valid
+        & GridAxis::are_bounds(min, max)))
+    {
         for row in batch.live_rows() {
             if let Err(error) = GridAxis::new(minima[row], maxima[row], shape) {
                 bail!("on axis {} {error}", index + 1);
             }
         }
     }
-    Ok(Axis::PerRow { minima, maxima, shape })
+    Ok(Axis::PerRow {
+        minima,
+        maxima,
+        shape,
+    })
 }
 
 /// Where a STRUCT holds the xmin, ymin, xmax and ymax of an extent, if it does.
 pub fn extent_fields(of: &Type) -> Result<Option<[usize; 4]>> {
-    let members = if of.id() == TypeId::Struct { of.fields()? } else { Vec::new() };
-    let find =
-        |wanted: &str| members.iter().position(|(name, of)| name.eq_ignore_ascii_case(wanted) && of.id().is_numeric());
-    Ok(EXTENT_FIELDS.iter().find_map(|[a, b, c, d]| Some([find(a)?, find(b)?, find(c)?, find(d)?])))
+    let members = if of.id() == TypeId::Struct {
+        of.fields()?
+    } else {
+        Vec::new()
+    };
+    let find = |wanted: &str| {
+        members
+            .iter()
+            .position(|(name, of)| name.eq_ignore_ascii_case(wanted) && of.id().is_numeric())
+    };
+    Ok(EXTENT_FIELDS
+        .iter()
+        .find_map(|[a, b, c, d]| Some([find(a)?, find(b)?, find(c)?, find(d)?])))
 }

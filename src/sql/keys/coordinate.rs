@@ -28,23 +28,48 @@ impl Coordinate {
             _ => Storage::Signed,
         };
         match of.width()? {
-            Some(width) if width <= Width::U64 => Ok(Self { of: of.clone(), storage, width }),
+            Some(width) if width <= Width::U64 => Ok(Self {
+                of: of.clone(),
+                storage,
+                width,
+            }),
             _ if of.id() == TypeId::Geometry => {
-                bail!("a GEOMETRY needs a grid; use hilbert_encode_bounded or morton_encode_bounded")
+                bail!(
+                    "a GEOMETRY needs a grid; use hilbert_encode_bounded or morton_encode_bounded"
+                )
             }
-            _ => bail!("{of} is not a coordinate type; use {SUPPORTED}, or sort other types by lindel_key"),
+            _ => bail!(
+                "{of} is not a coordinate type; use {SUPPORTED}, or sort other types by lindel_key"
+            ),
         }
     }
 
     /// The type that DuckDB casts all of `types` to.
     pub fn common(factory: Factory, types: &[Type]) -> Result<Self> {
-        use TypeId::{Date, Timestamp, TimestampMs, TimestampNs, TimestampS, TimestampTz, TimestampTzNs};
-        let mut typed: Vec<Type> = types.iter().filter(|of| of.id() != TypeId::Null).cloned().collect();
+        use TypeId::{
+            Date, Timestamp, TimestampMs, TimestampNs, TimestampS, TimestampTz, TimestampTzNs,
+        };
+        let mut typed: Vec<Type> = types
+            .iter()
+            .filter(|of| of.id() != TypeId::Null)
+            .cloned()
+            .collect();
         typed.dedup();
-        let names = || typed.iter().map(Type::to_string).collect::<Vec<_>>().join(" and ");
+        let names = || {
+            typed
+                .iter()
+                .map(Type::to_string)
+                .collect::<Vec<_>>()
+                .join(" and ")
+        };
         let has = |ids: &[TypeId]| typed.iter().any(|of| ids.contains(&of.id()));
-        if has(&[TimestampTz, TimestampTzNs]) && has(&[Date, TimestampS, TimestampMs, Timestamp, TimestampNs]) {
-            bail!("mixing {} would make keys depend on the time zone setting; convert with AT TIME ZONE", names());
+        if has(&[TimestampTz, TimestampTzNs])
+            && has(&[Date, TimestampS, TimestampMs, Timestamp, TimestampNs])
+        {
+            bail!(
+                "mixing {} would make keys depend on the time zone setting; convert with AT TIME ZONE",
+                names()
+            );
         }
         let common = match &typed[..] {
             [] => return Self::new(&factory.plain(TypeId::Integer)?),
@@ -52,7 +77,10 @@ impl Coordinate {
             _ => factory.common(&typed).and_then(|common| Self::new(&common)),
         };
         let Ok(common) = common else {
-            bail!("{} have no common coordinate type; cast them to one, or sort unlike types by lindel_key", names());
+            bail!(
+                "{} have no common coordinate type; cast them to one, or sort unlike types by lindel_key",
+                names()
+            );
         };
         Ok(common)
     }
@@ -86,7 +114,9 @@ impl Coordinate {
             _ => return Ok(cast),
         };
         let first_large = match self.of.id() {
-            TypeId::Float => batch.find_bad(&cast.values::<f32>()?, move |value| value.abs() >= safe as f32),
+            TypeId::Float => batch.find_bad(&cast.values::<f32>()?, move |value| {
+                value.abs() >= safe as f32
+            }),
             _ => batch.find_bad(&cast.values::<f64>()?, move |value| value.abs() >= safe),
         };
         if first_large.is_none() {
@@ -99,7 +129,10 @@ impl Coordinate {
                 self.of
             ))
         };
-        let back = cast.clone().cast(from).map_err(|_| rounded(&format_args!("a value at the limit of {from}")))?;
+        let back = cast
+            .clone()
+            .cast(from)
+            .map_err(|_| rounded(&format_args!("a value at the limit of {from}")))?;
         with_word!(from.width()?.expect("numbers have a width"), W => {
             let (before, after) = (column.values::<W>()?, back.values::<W>()?);
             match batch.live_rows().find(|&row| before[row] != after[row]) {
@@ -133,9 +166,10 @@ impl Coordinate {
             }
             // The one integer below -infinity is no time.
             TypeId::Date => (-i64::from(i32::MAX), i32::MAX.into(), false),
-            TypeId::Timestamp | TypeId::TimestampNs | TypeId::TimestampTz | TypeId::TimestampTzNs => {
-                (-i64::MAX, i64::MAX, false)
-            }
+            TypeId::Timestamp
+            | TypeId::TimestampNs
+            | TypeId::TimestampTz
+            | TypeId::TimestampTzNs => (-i64::MAX, i64::MAX, false),
             TypeId::Time => (0, DAY * 1_000_000, false),
             TypeId::TimeNs => (0, DAY * 1_000_000_000, false),
             TypeId::TimestampS => coarse(1_000_000),
@@ -144,7 +178,11 @@ impl Coordinate {
         };
         let cell = |stored: i64| self.storage.cell(C::from_low_bits(stored as u128));
         let infinities = has_infinities.then(|| [cell(-i64::MAX), cell(i64::MAX)]);
-        Ok(Some(ValidCells { first: cell(first), last: cell(last), infinities }))
+        Ok(Some(ValidCells {
+            first: cell(first),
+            last: cell(last),
+            infinities,
+        }))
     }
 }
 
@@ -158,7 +196,9 @@ pub struct ValidCells<C> {
 impl<C: Word> ValidCells<C> {
     #[inline(always)]
     pub fn contains(&self, cell: C) -> bool {
-        let infinite = self.infinities.is_some_and(|[low, high]| (cell == low) | (cell == high));
+        let infinite = self
+            .infinities
+            .is_some_and(|[low, high]| (cell == low) | (cell == high));
         (self.first <= cell) & (cell <= self.last) | infinite
     }
 }

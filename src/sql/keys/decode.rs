@@ -28,28 +28,48 @@ pub fn register(registry: &Registry, curve: Curve) -> Result<()> {
         ),
         format!("{name}(22::UINTEGER, 3, false, true)"),
     );
-    let flags = by_flags.untyped(&["key", "num_elements"]).required("return_float", TypeId::Boolean);
-    registry.scalar(flags.required("return_unsigned", TypeId::Boolean), move |bind| {
-        let key = KeyArg::bind(bind)?;
-        plan(curve, key, flagged_type(bind, key)?)
-    })
+    let flags = by_flags
+        .untyped(&["key", "num_elements"])
+        .required("return_float", TypeId::Boolean);
+    registry.scalar(
+        flags.required("return_unsigned", TypeId::Boolean),
+        move |bind| {
+            let key = KeyArg::bind(bind)?;
+            plan(curve, key, flagged_type(bind, key)?)
+        },
+    )
 }
 
 fn named_type(bind: &Bind) -> Result<Type> {
     let name = bind.constant(1)?;
-    if name.is_null() && !matches!(bind.types[1].id(), TypeId::Null | TypeId::Varchar | TypeId::List) {
+    if name.is_null()
+        && !matches!(
+            bind.types[1].id(),
+            TypeId::Null | TypeId::Varchar | TypeId::List
+        )
+    {
         return Ok(bind.types[1].clone());
     } else if name.is_null() {
-        bail!("type is NULL or missing, and a key does not record it; pass its name as text, such as 'INTEGER[2]'");
+        bail!(
+            "type is NULL or missing, and a key does not record it; pass its name as text, such as 'INTEGER[2]'"
+        );
     }
     if bind.types[1].id() != TypeId::Varchar {
-        bail!("type is {name} ({}); pass the type's name as text, such as 'INTEGER[2]'", bind.types[1]);
+        bail!(
+            "type is {name} ({}); pass the type's name as text, such as 'INTEGER[2]'",
+            bind.types[1]
+        );
     }
     let of = bind.factory.parse(&name.to_string()).map_err(|error| {
-        Error::new(format_args!("'{name}' is not a type; pass a name such as 'INTEGER[2]'. {error}"))
+        Error::new(format_args!(
+            "'{name}' is not a type; pass a name such as 'INTEGER[2]'. {error}"
+        ))
     })?;
     if of.id() == TypeId::List {
-        bail!("'{name}' does not give the number of dimensions; pass a fixed size, such as '{}[2]'", of.element()?);
+        bail!(
+            "'{name}' does not give the number of dimensions; pass a fixed size, such as '{}[2]'",
+            of.element()?
+        );
     }
     Ok(of)
 }
@@ -70,9 +90,17 @@ fn flagged_type(bind: &Bind, key: KeyArg) -> Result<Type> {
         value if value.is_null() => bail!("{} is NULL; pass true or false", bind.name(index)?),
         value => value.boolean(),
     };
-    let key_bits = if key.id == TypeId::Null { u128::BITS } else { key.width.bits() };
+    let key_bits = if key.id == TypeId::Null {
+        u128::BITS
+    } else {
+        key.width.bits()
+    };
     let mut widths = [Width::U64, Width::U32, Width::U16, Width::U8].into_iter();
-    let element = match (widths.find(|width| width.bits() * dims as u32 <= key_bits), flag(2)?, flag(3)?) {
+    let element = match (
+        widths.find(|width| width.bits() * dims as u32 <= key_bits),
+        flag(2)?,
+        flag(3)?,
+    ) {
         (Some(Width::U64), true, _) => TypeId::Double,
         (Some(Width::U32), true, _) => TypeId::Float,
         (Some(width), false, true) => TypeId::unsigned(width),
@@ -82,12 +110,17 @@ fn flagged_type(bind: &Bind, key: KeyArg) -> Result<Type> {
             if is_float { "floats" } else { "integers" }
         ),
     };
-    bind.factory.array(&bind.factory.plain(element)?, dims as usize)
+    bind.factory
+        .array(&bind.factory.plain(element)?, dims as usize)
 }
 
 fn plan(curve: Curve, key: KeyArg, result: Type) -> Result<Plan> {
     let is_array = result.id() == TypeId::Array;
-    let (element, dims) = if is_array { (result.element()?, result.array_len()?) } else { (result.clone(), 1) };
+    let (element, dims) = if is_array {
+        (result.element()?, result.array_len()?)
+    } else {
+        (result.clone(), 1)
+    };
     let coordinate = Coordinate::new(&element)?;
     let kernel = Kernel::new(curve, coordinate.shape(curve, dims)?);
     with_word!(coordinate.width, C => {

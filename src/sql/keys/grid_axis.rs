@@ -14,7 +14,11 @@ const PAGE_BYTES: usize = 4096;
 /// One axis of the grid, for every row of a batch.
 pub enum Axis<'a> {
     Shared(GridAxis),
-    PerRow { minima: Cow<'a, [f64]>, maxima: Cow<'a, [f64]>, shape: Shape },
+    PerRow {
+        minima: Cow<'a, [f64]>,
+        maxima: Cow<'a, [f64]>,
+        shape: Shape,
+    },
 }
 
 impl Axis<'_> {
@@ -23,13 +27,19 @@ impl Axis<'_> {
     pub fn at(&self, row: usize) -> GridAxis {
         match self {
             Self::Shared(axis) => *axis,
-            Self::PerRow { minima, maxima, shape } => GridAxis::between(minima[row], maxima[row], *shape),
+            Self::PerRow {
+                minima,
+                maxima,
+                shape,
+            } => GridAxis::between(minima[row], maxima[row], *shape),
         }
     }
 
     /// The cell of each value.
     pub fn cells<C: Word>(&self, values: &[f64]) -> Vec<C> {
-        self.map(values, |axis, value| C::from_low_bits(axis.cell(value).into()))
+        self.map(values, |axis, value| {
+            C::from_low_bits(axis.cell(value).into())
+        })
     }
 
     /// The middle of each cell.
@@ -38,7 +48,11 @@ impl Axis<'_> {
     }
 
     #[inline(always)]
-    fn map<T: Copy, U: Copy + Default>(&self, inputs: &[T], convert: impl Fn(GridAxis, T) -> U) -> Vec<U> {
+    fn map<T: Copy, U: Copy + Default>(
+        &self,
+        inputs: &[T],
+        convert: impl Fn(GridAxis, T) -> U,
+    ) -> Vec<U> {
         let mut outputs = vec![U::default(); inputs.len()];
         match self {
             Self::Shared(axis) => dispatch!(InstructionSet::current().level(), simd => {
@@ -48,9 +62,16 @@ impl Axis<'_> {
                     outputs.iter_mut().zip(inputs).for_each(|(output, &input)| *output = convert(axis, input));
                 }
             }),
-            Self::PerRow { minima, maxima, shape } => vectorised!({
+            Self::PerRow {
+                minima,
+                maxima,
+                shape,
+            } => vectorised!({
                 let shape = *shape;
-                for ((output, &input), (&min, &max)) in outputs.iter_mut().zip(inputs).zip(minima.iter().zip(&**maxima))
+                for ((output, &input), (&min, &max)) in outputs
+                    .iter_mut()
+                    .zip(inputs)
+                    .zip(minima.iter().zip(&**maxima))
                 {
                     *output = convert(GridAxis::between(min, max, shape), input);
                 }

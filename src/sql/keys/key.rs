@@ -26,7 +26,9 @@ impl KeyArg {
     pub fn bind(bind: &Bind) -> Result<Self> {
         let of = &bind.types[0];
         match (of.id(), of.width()?) {
-            (id, Some(width)) if id.is_integer() || matches!(id, TypeId::Uuid | TypeId::Null) => Ok(Self { id, width }),
+            (id, Some(width)) if id.is_integer() || matches!(id, TypeId::Uuid | TypeId::Null) => {
+                Ok(Self { id, width })
+            }
             (TypeId::Float | TypeId::Double, _) => bail!(
                 "the key is a {of}, which has lost low bits and would decode to the wrong place. Parquet stores a \
                  128-bit key as DOUBLE: write it as key::UUID, and decode that"

@@ -15,8 +15,14 @@ pub struct Angle {
     limit: f64,
 }
 
-pub const LATITUDE: Angle = Angle { name: "latitude", limit: 90.0 };
-pub const LONGITUDE: Angle = Angle { name: "longitude", limit: 180.0 };
+pub const LATITUDE: Angle = Angle {
+    name: "latitude",
+    limit: 90.0,
+};
+pub const LONGITUDE: Angle = Angle {
+    name: "longitude",
+    limit: 180.0,
+};
 
 /// The order of the angles in arguments, and in a geometry or a box.
 pub const LATITUDE_FIRST: &str = "latitude first";
@@ -32,8 +38,13 @@ impl Angle {
     /// Refuses NaN and angles past the limit. `order` tells the caller where each angle goes.
     pub fn check(self, batch: &Batch, degrees: &[f64], order: &str) -> Result<()> {
         let Self { name, limit } = self;
-        if let Some(row) = batch.find_bad(degrees, move |value| value.is_nan() | (value.abs() > limit)) {
-            bail!("the {name} {:?} is outside -{limit} to {limit}; pass degrees, {order}", degrees[row]);
+        if let Some(row) =
+            batch.find_bad(degrees, move |value| value.is_nan() | (value.abs() > limit))
+        {
+            bail!(
+                "the {name} {:?} is outside -{limit} to {limit}; pass degrees, {order}",
+                degrees[row]
+            );
         }
         Ok(())
     }
@@ -49,19 +60,33 @@ pub fn register(registry: &Registry, curve: Curve) -> Result<()> {
         ),
         format!("{name}(52.52, 13.405)"),
     );
-    let encode = encode.untyped(&["latitude", "longitude"]).optional("bits", TypeId::Any, DEFAULT_BITS);
+    let encode =
+        encode
+            .untyped(&["latitude", "longitude"])
+            .optional("bits", TypeId::Any, DEFAULT_BITS);
     registry.scalar(encode, move |bind| {
         // Untyped parameters win, so a geometry with its bits by position ends up here too.
         if bind.types[0].id() == TypeId::Geometry {
             return plan_geometry(bind, curve);
         }
         check_numbers(bind, 2, PLACE)?;
-        let (kernel, double) =
-            (Kernel::new(curve, Shape::new(2, bind.integer(2)?)?), bind.factory.plain(TypeId::Double)?);
-        Ok(Plan::new(key_type(bind.factory, kernel.shape())?, move |batch, output| {
-            let degrees = |index| batch.arg(index)?.cast(&double)?.values();
-            write_places(batch, kernel, [&degrees(0)?, &degrees(1)?], LATITUDE_FIRST, output)
-        }))
+        let (kernel, double) = (
+            Kernel::new(curve, Shape::new(2, bind.integer(2)?)?),
+            bind.factory.plain(TypeId::Double)?,
+        );
+        Ok(Plan::new(
+            key_type(bind.factory, kernel.shape())?,
+            move |batch, output| {
+                let degrees = |index| batch.arg(index)?.cast(&double)?.values();
+                write_places(
+                    batch,
+                    kernel,
+                    [&degrees(0)?, &degrees(1)?],
+                    LATITUDE_FIRST,
+                    output,
+                )
+            },
+        ))
     })?;
 
     let of_geometry = Signature::new(
@@ -69,7 +94,10 @@ pub fn register(registry: &Registry, curve: Curve) -> Result<()> {
         "The same key for the centre of a geometry's box, whose x is the longitude and y the latitude.",
         format!("{name}('POINT (13.405 52.52)'::GEOMETRY)"),
     );
-    let of_geometry = of_geometry.untyped(&["geom"]).optional("bits", TypeId::HugeInt, DEFAULT_BITS);
+    let of_geometry =
+        of_geometry
+            .untyped(&["geom"])
+            .optional("bits", TypeId::HugeInt, DEFAULT_BITS);
     registry.scalar(of_geometry, move |bind| plan_geometry(bind, curve))?;
 
     let name = format!("{}_decode_latlon", curve.name());
@@ -81,7 +109,9 @@ pub fn register(registry: &Registry, curve: Curve) -> Result<()> {
         ),
         format!("{name}(47654, bits := 8)"),
     );
-    let decode = decode.untyped(&["key"]).optional("bits", TypeId::Any, DEFAULT_BITS);
+    let decode = decode
+        .untyped(&["key"])
+        .optional("bits", TypeId::Any, DEFAULT_BITS);
     registry.scalar(decode, move |bind| plan_decode(bind, curve))
 }
 
@@ -89,7 +119,11 @@ pub fn register(registry: &Registry, curve: Curve) -> Result<()> {
 pub fn check_numbers(bind: &Bind, count: usize, cure: &str) -> Result<()> {
     let is_number = |id: TypeId| id.is_numeric() || matches!(id, TypeId::Null | TypeId::Varchar);
     if let Some(index) = (0..count).find(|&index| !is_number(bind.types[index].id())) {
-        bail!("{} is {}; pass {cure}", bind.name(index)?, bind.types[index]);
+        bail!(
+            "{} is {}; pass {cure}",
+            bind.name(index)?,
+            bind.types[index]
+        );
     }
     Ok(())
 }
@@ -98,31 +132,50 @@ fn plan_geometry(bind: &Bind, curve: Curve) -> Result<Plan> {
     if !matches!(bind.types[0].id(), TypeId::Geometry | TypeId::Null) {
         bail!("geom is {}; pass {PLACE}", bind.types[0]);
     }
-    let (kernel, geometry) =
-        (Kernel::new(curve, Shape::new(2, bind.integer(1)?)?), bind.factory.plain(TypeId::Geometry)?);
+    let (kernel, geometry) = (
+        Kernel::new(curve, Shape::new(2, bind.integer(1)?)?),
+        bind.factory.plain(TypeId::Geometry)?,
+    );
     let is_null = bind.types[0].id() == TypeId::Null;
-    Ok(Plan::new(key_type(bind.factory, kernel.shape())?, move |batch, output| {
-        let geometries = if is_null { batch.arg(0)?.cast(&geometry)? } else { batch.arg(0)? };
-        let [x, y] = centres(&geometries, |empty| batch.set_null(empty))?;
-        write_places(batch, kernel, [&y, &x], LONGITUDE_AS_X, output)
-    }))
+    Ok(Plan::new(
+        key_type(bind.factory, kernel.shape())?,
+        move |batch, output| {
+            let geometries = if is_null {
+                batch.arg(0)?.cast(&geometry)?
+            } else {
+                batch.arg(0)?
+            };
+            let [x, y] = centres(&geometries, |empty| batch.set_null(empty))?;
+            write_places(batch, kernel, [&y, &x], LONGITUDE_AS_X, output)
+        },
+    ))
 }
 
-fn write_places(batch: &Batch, kernel: Kernel, [lats, lons]: [&[f64]; 2], order: &str, output: Output) -> Result<()> {
+fn write_places(
+    batch: &Batch,
+    kernel: Kernel,
+    [lats, lons]: [&[f64]; 2],
+    order: &str,
+    output: Output,
+) -> Result<()> {
     let (shape, angles) = (kernel.shape(), [(LATITUDE, lats), (LONGITUDE, lons)]);
     with_word!(shape.cell_width(), C => {
         let cells = angles.map(|(angle, degrees)| Axis::Shared(angle.axis(shape)).cells::<C>(degrees));
         write_keys(kernel, &cells, output)?;
     });
     // Checked last, when the values are in cache.
-    angles.iter().try_for_each(|(angle, degrees)| angle.check(batch, degrees, order))
+    angles
+        .iter()
+        .try_for_each(|(angle, degrees)| angle.check(batch, degrees, order))
 }
 
 fn plan_decode(bind: &Bind, curve: Curve) -> Result<Plan> {
     let key = KeyArg::bind(bind)?;
     let shape = Shape::new(2, bind.integer(1)?)?;
     let kernel = Kernel::new(curve, shape);
-    let result = bind.factory.record(&[("lat", TypeId::Double), ("lon", TypeId::Double)])?;
+    let result = bind
+        .factory
+        .record(&[("lat", TypeId::Double), ("lon", TypeId::Double)])?;
     Ok(Plan::new(result, move |batch, output| {
         with_word!(shape.cell_width(), C => {
             let axes = key.decode::<C>(batch, kernel)?;

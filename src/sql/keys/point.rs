@@ -24,9 +24,10 @@ impl PointArg {
                 Some(list) if !list.is_null() => (Some(list.child_count()?), vec![of.element()?]),
                 _ => (None, vec![of.element()?]),
             },
-            TypeId::Struct | TypeId::Tuple => {
-                (Some(of.member_count()?), of.fields()?.into_iter().map(|(_, field)| field).collect())
-            }
+            TypeId::Struct | TypeId::Tuple => (
+                Some(of.member_count()?),
+                of.fields()?.into_iter().map(|(_, field)| field).collect(),
+            ),
             _ => return Ok(None),
         };
         Ok(Some(Self { dims, part_types }))
@@ -37,18 +38,25 @@ impl PointArg {
         check_field_order(bind, indices)?;
         for &index in indices {
             let is_number = |of: &Type| of.id().is_numeric() || of.id() == TypeId::Null;
-            let Some(point) = Self::bind(bind, index)?.filter(|point| point.part_types.iter().all(is_number)) else {
+            let Some(point) =
+                Self::bind(bind, index)?.filter(|point| point.part_types.iter().all(is_number))
+            else {
                 let (name, of) = (bind.name(index)?, &bind.types[index]);
                 let otherwise = match of.id() {
                     TypeId::Blob => "read WKB with st_geomfromwkb",
                     TypeId::Varchar => "cast WKT with ::GEOMETRY",
                     _ => "sort other types by lindel_key",
                 };
-                bail!("{name} is {of}; pass numbers as a tuple (x, y), an array or a list, or {otherwise}");
+                bail!(
+                    "{name} is {of}; pass numbers as a tuple (x, y), an array or a list, or {otherwise}"
+                );
             };
             match (known, point.dims) {
                 (Some(known), Some(dims)) if dims != known => {
-                    bail!("{} has {dims} elements for {known} dimensions; give it {known}", bind.name(index)?)
+                    bail!(
+                        "{} has {dims} elements for {known} dimensions; give it {known}",
+                        bind.name(index)?
+                    )
                 }
                 _ => known = known.or(point.dims),
             }
@@ -65,12 +73,20 @@ impl PointArg {
     /// Checks points that go with an extent: two numbers each, with x first.
     pub fn xy(bind: &Bind, indices: &[usize]) -> Result<()> {
         Self::numeric_dims(bind, indices, Some(2))?;
-        for &index in indices.iter().filter(|&&index| bind.types[index].id() == TypeId::Struct) {
+        for &index in indices
+            .iter()
+            .filter(|&&index| bind.types[index].id() == TypeId::Struct)
+        {
             let fields = bind.types[index].fields()?;
-            let is_named = |at: usize, names: &[&str]| names.contains(&fields[at].0.to_lowercase().as_str());
-            if is_named(0, &["y", "lat", "latitude"]) && is_named(1, &["x", "lon", "lng", "long", "longitude"]) {
+            let is_named =
+                |at: usize, names: &[&str]| names.contains(&fields[at].0.to_lowercase().as_str());
+            if is_named(0, &["y", "lat", "latitude"])
+                && is_named(1, &["x", "lon", "lng", "long", "longitude"])
+            {
                 let (name, y, x) = (bind.name(index)?, &fields[0].0, &fields[1].0);
-                bail!("{name} has {y} before {x}, but an extent has x first; pass (point.{x}, point.{y})");
+                bail!(
+                    "{name} has {y} before {x}, but an extent has x first; pass (point.{x}, point.{y})"
+                );
             }
         }
         Ok(())
@@ -80,9 +96,14 @@ impl PointArg {
 /// Fields are read by position, so STRUCTs that hold one name in different places would silently swap axes.
 pub fn check_field_order(bind: &Bind, indices: &[usize]) -> Result<()> {
     let mut positions = HashMap::new();
-    for &index in indices.iter().filter(|&&index| bind.types[index].id() == TypeId::Struct) {
+    for &index in indices
+        .iter()
+        .filter(|&&index| bind.types[index].id() == TypeId::Struct)
+    {
         for (position, (name, _)) in bind.types[index].fields()?.into_iter().enumerate() {
-            let (first_position, first_index) = *positions.entry(name.to_lowercase()).or_insert((position, index));
+            let (first_position, first_index) = *positions
+                .entry(name.to_lowercase())
+                .or_insert((position, index));
             if first_position != position {
                 bail!(
                     "the field {name} stands in different places in {} and {}; write the fields in the same order",
@@ -104,7 +125,10 @@ pub fn with_surplus(signature: Signature) -> Signature {
 /// Refuses a call with more than `most` arguments, and shows the right one.
 pub fn refuse_surplus(bind: &Bind, most: usize, arguments: &str) -> Result<()> {
     if bind.types.len() > most {
-        bail!("the call has {} arguments; pass {arguments}", bind.types.len());
+        bail!(
+            "the call has {} arguments; pass {arguments}",
+            bind.types.len()
+        );
     }
     Ok(())
 }

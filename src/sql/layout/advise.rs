@@ -14,18 +14,24 @@ use crate::sql::names::quote_literal;
 use crate::sql::write::default_page_bytes;
 
 const NAME: &str = "lindel_advise";
-const EXAMPLE: &str =
-    "FROM lindel_advise('cities', ['population > 1000000', 'lon BETWEEN 5 AND 6 AND lat BETWEEN 50 AND 51'])";
+const EXAMPLE: &str = "FROM lindel_advise('cities', ['population > 1000000', 'lon BETWEEN 5 AND 6 AND lat BETWEEN 50 AND 51'])";
 
 pub fn register(registry: &Registry) -> Result<()> {
     let query = internal("__lindel_advise", "the query that it runs");
-    registry.scalar(query.untyped(&["source", "filters", "row_group_size"]).returns(TypeId::Varchar), plan_query)?;
+    registry.scalar(
+        query
+            .untyped(&["source", "filters", "row_group_size"])
+            .returns(TypeId::Varchar),
+        plan_query,
+    )?;
     let description = "Estimates the shares of rows and of row groups that some filters read: as the source lies now, \
         after the best plain ORDER BY, and after lindel_write has learnt from them. Gives the statement for each. It \
         takes sources and row_group_size as lindel_write does, writes nothing, and never runs a filter.";
     let advise = Signature::new(NAME, description, EXAMPLE).untyped(&["source", "filters"]);
-    registry
-        .table_macro(advise.nullable("row_group_size"), "FROM query(__lindel_advise(source, filters, row_group_size))")
+    registry.table_macro(
+        advise.nullable("row_group_size"),
+        "FROM query(__lindel_advise(source, filters, row_group_size))",
+    )
 }
 
 /// The signature of a function that only the query of `lindel_advise` calls.
@@ -61,8 +67,16 @@ fn plan_query(bind: &Bind) -> Result<Plan> {
     let group_rows = group_rows_argument(bind, 2)?;
     let steps = Steps::new(source.sql.clone(), &request, DEFAULT_GROUP_ROWS.into());
 
-    let names = if let [name] = &source.names[..] { quote_literal(name) } else { list_literal(&source.names) };
-    let (filters, stem, storage) = (list_literal(&texts), target_stem(&source), storage_of(bind.factory, &source));
+    let names = if let [name] = &source.names[..] {
+        quote_literal(name)
+    } else {
+        list_literal(&source.names)
+    };
+    let (filters, stem, storage) = (
+        list_literal(&texts),
+        target_stem(&source),
+        storage_of(bind.factory, &source),
+    );
     let current = match storage {
         Storage::Parquet => format!(
             "(SELECT {{rows: avg(rows_read / nullif(rows, 0)), groups: avg(row_groups_read / nullif(row_groups, 0))}} \
@@ -71,9 +85,15 @@ fn plan_query(bind: &Bind) -> Result<Plan> {
         Storage::Text => "{rows: 1.0, groups: 1.0}".into(),
         Storage::Table => "tried.as_it_lies".into(),
     };
-    let page_options = format!("WRITE_PAGE_INDEX true, DATA_PAGE_SIZE_LIMIT {}", default_page_bytes());
-    let size = group_rows.map(|rows| format!(", row_group_size = {rows}")).unwrap_or_default();
-    let [sorted, clustered] = ["sorted", "clustered"].map(|how| quote_literal(&format!("{stem}_{how}.parquet")));
+    let page_options = format!(
+        "WRITE_PAGE_INDEX true, DATA_PAGE_SIZE_LIMIT {}",
+        default_page_bytes()
+    );
+    let size = group_rows
+        .map(|rows| format!(", row_group_size = {rows}"))
+        .unwrap_or_default();
+    let [sorted, clustered] =
+        ["sorted", "clustered"].map(|how| quote_literal(&format!("{stem}_{how}.parquet")));
     let write = format!("PRAGMA lindel_write({names}, {clustered}{size}, filters = {filters})");
     let query = format!(
         include_str!("advise.sql"),
@@ -83,23 +103,37 @@ fn plan_query(bind: &Bind) -> Result<Plan> {
         columns = steps.columns(),
         row_group_size = group_rows.map_or("NULL".into(), |rows| rows.to_string()),
         // Numbering the rows takes them through one thread.
-        row_number = if storage == Storage::Table { "row_number() OVER ()" } else { "0" },
-        present_group_rows = if storage == Storage::Table { DEFAULT_GROUP_ROWS.to_string() } else { "NULL".into() },
+        row_number = if storage == Storage::Table {
+            "row_number() OVER ()"
+        } else {
+            "0"
+        },
+        present_group_rows = if storage == Storage::Table {
+            DEFAULT_GROUP_ROWS.to_string()
+        } else {
+            "NULL".into()
+        },
         current = current,
         before_order_by = quote_literal(&format!("COPY (FROM {} ORDER BY ", source.sql)),
         before_size = quote_literal(&format!(") TO {sorted} (ROW_GROUP_SIZE ")),
         after_size = quote_literal(&format!(", {page_options})")),
         write = quote_literal(&write),
     );
-    Ok(Plan::new(bind.factory.plain(TypeId::Varchar)?, move |batch, mut output| {
-        (0..batch.len()).try_for_each(|row| output.set_bytes(row, query.as_bytes()))
-    }))
+    Ok(Plan::new(
+        bind.factory.plain(TypeId::Varchar)?,
+        move |batch, mut output| {
+            (0..batch.len()).try_for_each(|row| output.set_bytes(row, query.as_bytes()))
+        },
+    ))
 }
 
 fn storage_of(factory: Factory, source: &Source) -> Storage {
     let is_parquet = |name: &String| {
         let files = factory.glob(name).unwrap_or_default();
-        files.first().map_or_else(|| holds_parquet(factory, name), |file| file.to_lowercase().ends_with(".parquet"))
+        files.first().map_or_else(
+            || holds_parquet(factory, name),
+            |file| file.to_lowercase().ends_with(".parquet"),
+        )
     };
     match source.names.iter().all(is_parquet) {
         true => Storage::Parquet,
@@ -110,12 +144,32 @@ fn storage_of(factory: Factory, source: &Source) -> Storage {
 
 /// How the names of the files to write start: as the source's does, up to any wildcard or ending.
 fn target_stem(source: &Source) -> String {
-    let fixed = source.names[0].split(['*', '?', '[']).next().unwrap_or_default();
-    let stem = if source.is_files() { Path::new(fixed).file_stem() } else { Some(fixed.as_ref()) };
-    let stem = stem.unwrap_or_default().to_string_lossy().replace(|letter: char| !letter.is_alphanumeric(), "_");
-    Some(stem.trim_matches('_')).filter(|stem| !stem.is_empty()).unwrap_or("data").into()
+    let fixed = source.names[0]
+        .split(['*', '?', '['])
+        .next()
+        .unwrap_or_default();
+    let stem = if source.is_files() {
+        Path::new(fixed).file_stem()
+    } else {
+        Some(fixed.as_ref())
+    };
+    let stem = stem
+        .unwrap_or_default()
+        .to_string_lossy()
+        .replace(|letter: char| !letter.is_alphanumeric(), "_");
+    Some(stem.trim_matches('_'))
+        .filter(|stem| !stem.is_empty())
+        .unwrap_or("data")
+        .into()
 }
 
 fn list_literal(texts: &[String]) -> String {
-    format!("[{}]", texts.iter().map(|text| quote_literal(text)).collect::<Vec<_>>().join(", "))
+    format!(
+        "[{}]",
+        texts
+            .iter()
+            .map(|text| quote_literal(text))
+            .collect::<Vec<_>>()
+            .join(", ")
+    )
 }

@@ -51,18 +51,33 @@ impl Shape {
 
     /// The axes that a column of this shape gives.
     pub fn parts(self) -> &'static [Part] {
-        if self == Self::Value { &[Part::Value] } else { &[Part::X, Part::Y] }
+        if self == Self::Value {
+            &[Part::Value]
+        } else {
+            &[Part::X, Part::Y]
+        }
     }
 }
 
 /// The fields of GeoParquet's box or of GeoArrow's point, if the struct is one of those.
 fn box_fields(logical_type: &Type) -> Result<Option<[[usize; 2]; 2]>> {
     let fields = logical_type.fields()?;
-    let find = |wanted: &str| fields.iter().position(|(name, _)| name.eq_ignore_ascii_case(wanted));
-    let of_box =
-        extent_fields(logical_type).ok().flatten().map(|[xmin, ymin, xmax, ymax]| [[xmin, xmax], [ymin, ymax]]);
+    let find = |wanted: &str| {
+        fields
+            .iter()
+            .position(|(name, _)| name.eq_ignore_ascii_case(wanted))
+    };
+    let of_box = extent_fields(logical_type)
+        .ok()
+        .flatten()
+        .map(|[xmin, ymin, xmax, ymax]| [[xmin, xmax], [ymin, ymax]]);
     let found = of_box.or_else(|| Some([[find("x")?; 2], [find("y")?; 2]]));
-    Ok(found.filter(|found| found.as_flattened().iter().all(|&field| fields[field].1.id().is_numeric())))
+    Ok(found.filter(|found| {
+        found
+            .as_flattened()
+            .iter()
+            .all(|&field| fields[field].1.id().is_numeric())
+    }))
 }
 
 impl Axes {
@@ -80,19 +95,28 @@ impl Axes {
 
     /// No axes yet.
     pub fn new() -> Self {
-        Self { sources: Vec::new(), types: Vec::new() }
+        Self {
+            sources: Vec::new(),
+            types: Vec::new(),
+        }
     }
 
     /// Adds a part of the column or field at `path`.
     pub fn push(&mut self, path: Vec<usize>, logical_type: &Type, part: Part) -> Result<()> {
         let shape = Shape::of(logical_type)?;
         if !shape.parts().contains(&part) {
-            bail!("a column is {logical_type}, and was of another kind when it was clustered; name the columns again");
+            bail!(
+                "a column is {logical_type}, and was of another kind when it was clustered; name the columns again"
+            );
         }
         self.types.push(match shape {
             Shape::Value if logical_type.id() == TypeId::Null => None,
             Shape::Value => Some(axis_type(logical_type)?),
-            _ => Some(AxisType { name: "GEOMETRY".into(), kind: Kind::Float, is_categorical: false }),
+            _ => Some(AxisType {
+                name: "GEOMETRY".into(),
+                kind: Kind::Float,
+                is_categorical: false,
+            }),
         });
         self.sources.push(AxisSource { path, shape, part });
         Ok(())
@@ -100,8 +124,15 @@ impl Axes {
 
     /// The types to learn scales for. An untyped NULL counts as an integer.
     pub fn fitted_types(&self) -> Vec<AxisType> {
-        let untyped = AxisType { name: "BIGINT".into(), kind: Kind::Integer, is_categorical: false };
-        self.types.iter().map(|axis_type| axis_type.as_ref().unwrap_or(&untyped).clone()).collect()
+        let untyped = AxisType {
+            name: "BIGINT".into(),
+            kind: Kind::Integer,
+            is_categorical: false,
+        };
+        self.types
+            .iter()
+            .map(|axis_type| axis_type.as_ref().unwrap_or(&untyped).clone())
+            .collect()
     }
 
     /// Reads the arguments of a call from `first` on.
@@ -120,7 +151,8 @@ impl Axes {
         // Both axes of a geometry come from one reading of it.
         for sources in self.sources.chunk_by(|a, b| a.path == b.path) {
             let AxisSource { path, shape, .. } = &sources[0];
-            let field = |column: Column<'a>, &index: &usize| Ok(column.fields()?.swap_remove(index));
+            let field =
+                |column: Column<'a>, &index: &usize| Ok(column.fields()?.swap_remove(index));
             let column: Result<Column> = path[1..].iter().try_fold(column(path[0])?, field);
             let column = column?;
             let mut parts = match *shape {
@@ -134,7 +166,11 @@ impl Axes {
             if sources.iter().map(|source| &source.part).eq(shape.parts()) {
                 axes.append(&mut parts);
             } else {
-                axes.extend(sources.iter().map(|source| parts[usize::from(source.part == Part::Y)].clone()));
+                axes.extend(
+                    sources
+                        .iter()
+                        .map(|source| parts[usize::from(source.part == Part::Y)].clone()),
+                );
             }
         }
         Ok(axes)
@@ -144,17 +180,27 @@ impl Axes {
 /// Refuses more columns than a layout can serve.
 pub fn check_column_count(count: usize) -> Result<()> {
     if count > MAX_COLUMNS {
-        bail!("{count} columns are too many to cluster by; pass the 1 to {MAX_COLUMNS} that filters use most");
+        bail!(
+            "{count} columns are too many to cluster by; pass the 1 to {MAX_COLUMNS} that filters use most"
+        );
     }
     Ok(())
 }
 
 /// Refuses a BLOB column whose sampled values are geometries: their bytes start with the least significant of x.
 pub fn check_not_wkb(axis_type: &AxisType, sample: &Values) -> Result<()> {
-    let (Data::Text(blobs), "BLOB") = (&sample.data, &*axis_type.name) else { return Ok(()) };
-    let mut present = blobs.iter().zip(&sample.nulls).filter(|(_, is_null)| !**is_null).peekable();
+    let (Data::Text(blobs), "BLOB") = (&sample.data, &*axis_type.name) else {
+        return Ok(());
+    };
+    let mut present = blobs
+        .iter()
+        .zip(&sample.nulls)
+        .filter(|(_, is_null)| !**is_null)
+        .peekable();
     if present.peek().is_some() && present.all(|(blob, _)| starts_as_wkb(blob)) {
-        bail!("a BLOB column holds WKB, whose bytes do not sort by place; make it a GEOMETRY with st_geomfromwkb");
+        bail!(
+            "a BLOB column holds WKB, whose bytes do not sort by place; make it a GEOMETRY with st_geomfromwkb"
+        );
     }
     Ok(())
 }
@@ -174,7 +220,14 @@ fn starts_as_wkb(blob: &[u8]) -> bool {
 fn geometry_centres<'a>(column: &Column) -> Result<Vec<Values<'a>>> {
     let mut null_rows: Vec<usize> = column.null_rows().collect();
     let axes = centres(column, |empty| null_rows.push(empty))?;
-    Ok(axes.map(|axis| Values::new(Data::Float(convert(&axis, Float::new)), null_rows.iter().copied())).into())
+    Ok(axes
+        .map(|axis| {
+            Values::new(
+                Data::Float(convert(&axis, Float::new)),
+                null_rows.iter().copied(),
+            )
+        })
+        .into())
 }
 
 /// The same for boxes or points that are structs.
@@ -182,8 +235,14 @@ fn box_centres<'a>(column: &Column, indices: [[usize; 2]; 2]) -> Result<Vec<Valu
     let fields = column.fields()?;
     let axis = |[least, greatest]: [usize; 2]| {
         let (least, greatest) = (&fields[least], &fields[greatest]);
-        let middles = doubles(least)?.into_iter().zip(doubles(greatest)?).map(|(a, b)| Float::new(a.midpoint(b)));
-        Ok(Values::new(Data::Float(middles.collect()), least.null_rows().chain(greatest.null_rows())))
+        let middles = doubles(least)?
+            .into_iter()
+            .zip(doubles(greatest)?)
+            .map(|(a, b)| Float::new(a.midpoint(b)));
+        Ok(Values::new(
+            Data::Float(middles.collect()),
+            least.null_rows().chain(greatest.null_rows()),
+        ))
     };
     indices.into_iter().map(axis).collect()
 }
@@ -191,9 +250,15 @@ fn box_centres<'a>(column: &Column, indices: [[usize; 2]; 2]) -> Result<Vec<Valu
 /// A column of numbers as doubles. An aggregate cannot ask DuckDB to cast.
 fn doubles(column: &Column) -> Result<Vec<f64>> {
     let logical_type = column.sql_type();
-    let scale = if logical_type.id() == TypeId::Decimal { logical_type.decimal_digits()?.1 } else { 0 };
-    let (unit, is_unsigned) =
-        (10f64.powi(scale as i32), matches!(logical_type.id(), TypeId::UBigInt | TypeId::UHugeInt));
+    let scale = if logical_type.id() == TypeId::Decimal {
+        logical_type.decimal_digits()?.1
+    } else {
+        0
+    };
+    let (unit, is_unsigned) = (
+        10f64.powi(scale as i32),
+        matches!(logical_type.id(), TypeId::UBigInt | TypeId::UHugeInt),
+    );
     Ok(match read_values(column)?.data {
         Data::Float(values) => convert(&values, Float::get),
         Data::Integer(words) if is_unsigned => convert(&words, |word| word as f64),

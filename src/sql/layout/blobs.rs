@@ -52,7 +52,10 @@ impl<T> Handed<T> {
     pub fn get(&self, bytes: &[u8], parse: impl FnOnce(&[u8]) -> Result<T>) -> Result<Arc<T>> {
         match &mut *self.0.lock()? {
             Some((checksum, parsed)) if *checksum == checksum_of(bytes) => Ok(parsed.clone()),
-            slot => Ok(slot.insert((checksum_of(bytes), parse(bytes)?.into())).1.clone()),
+            slot => Ok(slot
+                .insert((checksum_of(bytes), parse(bytes)?.into()))
+                .1
+                .clone()),
         }
     }
 }
@@ -66,11 +69,21 @@ impl<T> Clone for Handed<T> {
 impl<T> Models<T> {
     /// Nothing parsed yet.
     pub fn new(is_constant: bool) -> Self {
-        Self { cache: Arc::new(Mutex::new(Cache { by_checksum: LruCache::unbounded(), bytes: 0 })), is_constant }
+        Self {
+            cache: Arc::new(Mutex::new(Cache {
+                by_checksum: LruCache::unbounded(),
+                bytes: 0,
+            })),
+            is_constant,
+        }
     }
 
     /// Groups the rows that are not NULL by their model.
-    pub fn group(&self, column: &Column, parse: impl Fn(&[u8]) -> Result<T>) -> Result<Vec<(Arc<T>, Rows)>> {
+    pub fn group(
+        &self,
+        column: &Column,
+        parse: impl Fn(&[u8]) -> Result<T>,
+    ) -> Result<Vec<(Arc<T>, Rows)>> {
         if let Some(bytes) = column.shared_bytes() {
             return Ok(vec![(self.get(bytes, parse)?, None)]);
         }
@@ -97,14 +110,26 @@ impl<T> Models<T> {
 
     /// Other threads wait neither for the comparison nor for the parsing.
     fn get(&self, bytes: &[u8], parse: impl Fn(&[u8]) -> Result<T>) -> Result<Arc<T>> {
-        let cached = self.cache.lock()?.by_checksum.get(&checksum_of(bytes)).cloned();
+        let cached = self
+            .cache
+            .lock()?
+            .by_checksum
+            .get(&checksum_of(bytes))
+            .cloned();
         if let Some(entry) = cached.filter(|entry| self.is_constant || entry.bytes == bytes) {
             return Ok(entry.model.clone());
         }
         let model = Arc::new(parse(bytes)?);
-        let (entry, mut cache) = (Arc::new(Cached { bytes: bytes.to_vec(), model: model.clone() }), self.cache.lock()?);
+        let (entry, mut cache) = (
+            Arc::new(Cached {
+                bytes: bytes.to_vec(),
+                model: model.clone(),
+            }),
+            self.cache.lock()?,
+        );
         let replaced = cache.by_checksum.put(checksum_of(bytes), entry);
-        cache.bytes = cache.bytes + bytes.len() - replaced.map_or_default(|entry| entry.bytes.len());
+        cache.bytes =
+            cache.bytes + bytes.len() - replaced.map_or_default(|entry| entry.bytes.len());
         while cache.bytes > MOST_MODEL_BYTES
             && let Some((_, dropped)) = cache.by_checksum.pop_lru()
         {
@@ -116,6 +141,9 @@ impl<T> Models<T> {
 
 impl<T> Clone for Models<T> {
     fn clone(&self) -> Self {
-        Self { cache: self.cache.clone(), is_constant: self.is_constant }
+        Self {
+            cache: self.cache.clone(),
+            is_constant: self.is_constant,
+        }
     }
 }

@@ -10,12 +10,15 @@ use crate::layout::{DEFAULT_GROUP_ROWS, Levels};
 
 const NAME: &str = "lindel_cluster";
 /// The functions behind the macro share its example.
-pub const EXAMPLE: &str = "FROM lindel_cluster('cities', ['lon', 'lat', 'population'], row_group_size := 8192)";
+pub const EXAMPLE: &str =
+    "FROM lindel_cluster('cities', ['lon', 'lat', 'population'], row_group_size := 8192)";
 
 pub fn register(registry: &Registry) -> Result<()> {
     let query = internal("__lindel_cluster", "the query that it runs");
     registry.scalar(
-        query.untyped(&["source", "columns", "row_group_size", "filters"]).returns(TypeId::Varchar),
+        query
+            .untyped(&["source", "columns", "row_group_size", "filters"])
+            .returns(TypeId::Varchar),
         plan_query,
     )?;
     let description = format!(
@@ -24,9 +27,13 @@ pub fn register(registry: &Registry) -> Result<()> {
          is a list of conditions or whole queries to learn from, which are never run. row_group_size is \
          {DEFAULT_GROUP_ROWS} unless given, and rounds as in COPY."
     );
-    let cluster = Signature::new(NAME, description, EXAMPLE).untyped(&["source"]).nullable("columns");
+    let cluster = Signature::new(NAME, description, EXAMPLE)
+        .untyped(&["source"])
+        .nullable("columns");
     registry.table_macro(
-        cluster.optional("row_group_size", TypeId::Any, DEFAULT_GROUP_ROWS).nullable("filters"),
+        cluster
+            .optional("row_group_size", TypeId::Any, DEFAULT_GROUP_ROWS)
+            .nullable("filters"),
         "FROM query(__lindel_cluster(source, columns, row_group_size, filters))",
     )
 }
@@ -44,6 +51,9 @@ fn plan_query(bind: &Bind) -> Result<Plan> {
     let steps = Steps::new(source.sql, &request, row_group_size);
     // Only this last step reads whole rows, and it does nothing but sort them, so none can be lost or changed.
     let (layout, sort_key) = (steps.layout(), steps.sort_key("FROM __lindel_layout"));
-    let query = format!("WITH __lindel_layout AS ({layout}) FROM {} ORDER BY {sort_key} ASC", steps.checked_source());
+    let query = format!(
+        "WITH __lindel_layout AS ({layout}) FROM {} ORDER BY {sort_key} ASC",
+        steps.checked_source()
+    );
     Plan::constant_text(bind.factory, query)
 }

@@ -1,7 +1,9 @@
 //! `lindel_fit`.
 
 use super::axes::{Axes, check_not_wkb};
-use crate::host::{Aggregate, Batch, Bind, Output, Registry, Result, Signature, States, Type, TypeId};
+use crate::host::{
+    Aggregate, Batch, Bind, Output, Registry, Result, Signature, States, Type, TypeId,
+};
 use crate::layout::{MODEL_SAMPLE_ROWS, fit_model};
 use crate::model::{Sample, priorities};
 use crate::pruning::AxisType;
@@ -13,7 +15,12 @@ pub fn register(registry: &Registry) -> Result<()> {
          lindel_tile.",
         "SELECT lindel_fit(country, population) FROM cities",
     );
-    registry.aggregate::<Fit>(signature.untyped(&["column"]).repeated("more_columns").returns(TypeId::Blob))
+    registry.aggregate::<Fit>(
+        signature
+            .untyped(&["column"])
+            .repeated("more_columns")
+            .returns(TypeId::Blob),
+    )
 }
 
 struct Fit {
@@ -26,7 +33,13 @@ impl Aggregate for Fit {
 
     fn bind(bind: &Bind) -> Result<(Self, Type)> {
         let axes = Axes::of_arguments(bind, 0)?;
-        Ok((Self { types: axes.fitted_types(), axes }, bind.factory.plain(TypeId::Blob)?))
+        Ok((
+            Self {
+                types: axes.fitted_types(),
+                axes,
+            },
+            bind.factory.plain(TypeId::Blob)?,
+        ))
     }
 
     fn start(&self) -> Sample {
@@ -50,7 +63,10 @@ impl Aggregate for Fit {
     fn finish(&self, states: &[&Sample], mut output: Output) -> Result<()> {
         for (row, sample) in states.iter().enumerate() {
             let axes = sample.axes();
-            self.types.iter().zip(&axes).try_for_each(|(axis_type, values)| check_not_wkb(axis_type, values))?;
+            self.types
+                .iter()
+                .zip(&axes)
+                .try_for_each(|(axis_type, values)| check_not_wkb(axis_type, values))?;
             output.set_bytes(row, &fit_model(&self.types, &axes))?;
         }
         Ok(())

@@ -36,5 +36,9 @@ pub fn register(registry: &Registry) -> Result<()> {
 
 /// The signature of a function that only lindel's own queries call.
 fn internal(name: &str, job: &str) -> Signature {
-    Signature::new(name, format!("Internal to lindel_cluster: {job}."), cluster::EXAMPLE)
+    Signature::new(
+        name,
+        format!("Internal to lindel_cluster: {job}."),
+        cluster::EXAMPLE,
+    )
 }

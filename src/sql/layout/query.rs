@@ -39,7 +39,15 @@ impl Steps {
     /// A SELECT that samples and plans. Its one value is the layout, in a list of one: DuckDB would copy a bare BLOB for
     /// every row when it gathers the few that pass a filter, and a layout may take megabytes.
     pub fn layout(&self) -> String {
-        let Self { caller, source, request, partition, row_group_size, groups_per_file, .. } = self;
+        let Self {
+            caller,
+            source,
+            request,
+            partition,
+            row_group_size,
+            groups_per_file,
+            ..
+        } = self;
         format!(
             include_str!("layout.sql"),
             caller = caller,
@@ -55,18 +63,30 @@ impl Steps {
     /// The source, behind a check that sees all its columns at bind and reads none. It has to be bound before the other
     /// steps, or DuckDB would complain of a wrong name without saying which columns there are.
     pub fn checked_source(&self) -> String {
-        let Self { source, request, .. } = self;
-        format!("(FROM {source} WHERE __lindel_check({request}, cast_to_type(NULL, struct_pack(*COLUMNS(*)))))")
+        let Self {
+            source, request, ..
+        } = self;
+        format!(
+            "(FROM {source} WHERE __lindel_check({request}, cast_to_type(NULL, struct_pack(*COLUMNS(*)))))"
+        )
     }
 
     /// What to sort the source's rows by, given a SELECT of the listed layout.
     pub fn sort_key(&self, layout: &str) -> String {
-        let Self { partition, caller, .. } = self;
-        format!("__lindel_place(list_extract(({layout}), 1), {partition}, {}, {caller})", self.columns())
+        let Self {
+            partition, caller, ..
+        } = self;
+        format!(
+            "__lindel_place(list_extract(({layout}), 1), {partition}, {}, {caller})",
+            self.columns()
+        )
     }
 
     /// A struct of the source's columns that the request may need. No others are read before the last step.
     pub fn columns(&self) -> String {
-        format!("struct_pack(*COLUMNS(lambda __lindel_column: __lindel_wants({}, __lindel_column)))", self.names)
+        format!(
+            "struct_pack(*COLUMNS(lambda __lindel_column: __lindel_wants({}, __lindel_column)))",
+            self.names
+        )
     }
 }

@@ -20,17 +20,40 @@ use crate::sql::names::quote_identifier;
 const GREATEST_WEIGHT_RATIO: f64 = 1000.0;
 
 pub fn register(registry: &Registry) -> Result<()> {
-    let request = internal("__lindel_request", "what to cluster by, and the names that it needs");
-    registry.scalar(request.untyped(&["caller", "columns", "filters", "recorded"]).nullable("source"), plan_request)?;
-    let wants = internal("__lindel_wants", "whether a column may hold one of the names");
-    registry.scalar(wants.typed(&["names", "column"], TypeId::Varchar).returns(TypeId::Boolean), plan_wants)?;
-    let check = internal("__lindel_check", "refuses a request that the columns of a row cannot serve");
-    registry.scalar(check.untyped(&["request", "row"]).returns(TypeId::Boolean), |bind| {
-        Request::of_argument(bind, 0)?.check(bind.factory, &bind.types[1])?;
-        Ok(Plan::new(bind.factory.plain(TypeId::Boolean)?, |_, output| {
-            output.values::<u8>().map(|slots| slots.fill(1))
-        }))
-    })
+    let request = internal(
+        "__lindel_request",
+        "what to cluster by, and the names that it needs",
+    );
+    registry.scalar(
+        request
+            .untyped(&["caller", "columns", "filters", "recorded"])
+            .nullable("source"),
+        plan_request,
+    )?;
+    let wants = internal(
+        "__lindel_wants",
+        "whether a column may hold one of the names",
+    );
+    registry.scalar(
+        wants
+            .typed(&["names", "column"], TypeId::Varchar)
+            .returns(TypeId::Boolean),
+        plan_wants,
+    )?;
+    let check = internal(
+        "__lindel_check",
+        "refuses a request that the columns of a row cannot serve",
+    );
+    registry.scalar(
+        check.untyped(&["request", "row"]).returns(TypeId::Boolean),
+        |bind| {
+            Request::of_argument(bind, 0)?.check(bind.factory, &bind.types[1])?;
+            Ok(Plan::new(
+                bind.factory.plain(TypeId::Boolean)?,
+                |_, output| output.values::<u8>().map(|slots| slots.fill(1)),
+            ))
+        },
+    )
 }
 
 /// What to cluster by.
@@ -76,16 +99,23 @@ impl Request {
         let columns = match given(columns)? {
             None => Vec::new(),
             Some(index) if bind.types[index].id() == TypeId::Struct => weighted_names(bind, index)?,
-            Some(index) => {
-                name_list(bind, index, "['pickup_time', 'fare']")?.into_iter().map(|name| (name, 1.0)).collect()
-            }
+            Some(index) => name_list(bind, index, "['pickup_time', 'fare']")?
+                .into_iter()
+                .map(|name| (name, 1.0))
+                .collect(),
         };
         check_column_count(columns.len())?;
-        let texts = given(filters)?.map(|index| constant_filter_texts(bind, index)).transpose()?.unwrap_or_default();
+        let texts = given(filters)?
+            .map(|index| constant_filter_texts(bind, index))
+            .transpose()?
+            .unwrap_or_default();
         let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
         let filters = match texts.is_empty() {
             true => None,
-            false => Some((Digest::new(&texts, threads(bind.factory)?)?, names_of(source))),
+            false => Some((
+                Digest::new(&texts, threads(bind.factory)?)?,
+                names_of(source),
+            )),
         };
         let recorded = match (columns.is_empty() && filters.is_none(), recorded) {
             (true, None) => bail!(
@@ -93,7 +123,12 @@ impl Request {
             ),
             (is_needed, recorded) => recorded.filter(|_| is_needed),
         };
-        Ok(Self { caller: caller.into(), columns, filters, recorded })
+        Ok(Self {
+            caller: caller.into(),
+            columns,
+            filters,
+            recorded,
+        })
     }
 
     /// From an argument that holds [`Self::to_json`].
@@ -108,8 +143,16 @@ impl Request {
 
     /// A JSON list of every name that the request may need.
     pub fn names_json(&self) -> String {
-        let recorded = self.recorded.iter().flat_map(|workload| &workload.axes).map(|axis| quoted_path(&axis.path));
-        let filtered = self.filters.iter().flat_map(|(digest, _)| &digest.names).map(|name| quote_identifier(name));
+        let recorded = self
+            .recorded
+            .iter()
+            .flat_map(|workload| &workload.axes)
+            .map(|axis| quoted_path(&axis.path));
+        let filtered = self
+            .filters
+            .iter()
+            .flat_map(|(digest, _)| &digest.names)
+            .map(|name| quote_identifier(name));
         let named = self.columns.iter().map(|(name, _)| name.clone());
         serde_json::Value::from_iter(named.chain(filtered).chain(recorded)).to_string()
     }
@@ -122,14 +165,29 @@ impl Request {
 
     /// Fails as [`Self::resolve`] would. One filter of each kind nearly always settles that, and gives the axes.
     pub fn check(&self, factory: Factory, row: &Type) -> Result<Vec<Axis>> {
-        Ok(self.resolve_some(factory, row, 1).or_else(|_| self.resolve(factory, row))?.0.axes)
+        Ok(self
+            .resolve_some(factory, row, 1)
+            .or_else(|_| self.resolve(factory, row))?
+            .0
+            .axes)
     }
 
-    fn resolve_some(&self, factory: Factory, row: &Type, of_each_kind: usize) -> Result<(Workload, Vec<Example>)> {
+    fn resolve_some(
+        &self,
+        factory: Factory,
+        row: &Type,
+        of_each_kind: usize,
+    ) -> Result<(Workload, Vec<Example>)> {
         let resolve = || {
             let mut workload = self.workload(&fields_of(row)?)?;
-            let Some((digest, names)) = &self.filters else { return Ok((workload, Vec::new())) };
-            let entries: Vec<_> = digest.kinds.iter().flat_map(|kind| kind.iter().take(of_each_kind)).collect();
+            let Some((digest, names)) = &self.filters else {
+                return Ok((workload, Vec::new()));
+            };
+            let entries: Vec<_> = digest
+                .kinds
+                .iter()
+                .flat_map(|kind| kind.iter().take(of_each_kind))
+                .collect();
             let examples = read_examples(factory, &entries, names, row, &mut workload)?;
             Ok((workload, examples))
         };
@@ -142,15 +200,21 @@ impl Request {
         }
         let mut axes: Vec<Axis> = Vec::new();
         for (name, weight) in &self.columns {
-            let Field { path, logical_type, .. } = find(fields, name)?;
+            let Field {
+                path, logical_type, ..
+            } = find(fields, name)?;
             if axes.iter().any(|axis| axis.path == *path) {
                 bail!(
                     "the column \"{name}\" is named twice; name it once, with a weight if it matters more: {{a: 3, b: 1}}"
                 );
             }
-            let shape =
-                Shape::of(logical_type).map_err(|error| Error::new(format_args!("the column \"{name}\": {error}")))?;
-            axes.extend(shape.parts().iter().map(|&part| Axis { path: path.clone(), part, weight: *weight }));
+            let shape = Shape::of(logical_type)
+                .map_err(|error| Error::new(format_args!("the column \"{name}\": {error}")))?;
+            axes.extend(shape.parts().iter().map(|&part| Axis {
+                path: path.clone(),
+                part,
+                weight: *weight,
+            }));
         }
         Ok(Workload::of_axes(axes))
     }
@@ -159,7 +223,10 @@ impl Request {
 /// How to read a workload's axes from the [`fields_of`] a row.
 pub fn axes_of(workload: &Workload, fields: &[Field]) -> Result<Axes> {
     if !(1..=MAX_AXES).contains(&workload.axes.len()) {
-        bail!("{} axes cannot be clustered by; name 1 to 8 columns", workload.axes.len());
+        bail!(
+            "{} axes cannot be clustered by; name 1 to 8 columns",
+            workload.axes.len()
+        );
     }
     candidate_axes(workload, fields)
 }
@@ -168,7 +235,11 @@ pub fn axes_of(workload: &Workload, fields: &[Field]) -> Result<Axes> {
 pub fn candidate_axes(workload: &Workload, fields: &[Field]) -> Result<Axes> {
     let mut axes = Axes::new();
     for axis in &workload.axes {
-        let Field { indices, logical_type, .. } = find(fields, &quoted_path(&axis.path))?;
+        let Field {
+            indices,
+            logical_type,
+            ..
+        } = find(fields, &quoted_path(&axis.path))?;
         axes.push(indices.clone(), logical_type, axis.part)?;
     }
     Ok(axes)
@@ -176,10 +247,19 @@ pub fn candidate_axes(workload: &Workload, fields: &[Field]) -> Result<Axes> {
 
 /// The fields of a struct, each before those within it.
 pub fn fields_of(row: &Type) -> Result<Vec<Field>> {
-    fn add(fields: &mut Vec<Field>, parent: &Type, path: &[String], indices: &[usize]) -> Result<()> {
+    fn add(
+        fields: &mut Vec<Field>,
+        parent: &Type,
+        path: &[String],
+        indices: &[usize],
+    ) -> Result<()> {
         for (index, (name, logical_type)) in parent.fields()?.into_iter().enumerate() {
             let (path, indices) = ([path, &[name]].concat(), [indices, &[index]].concat());
-            fields.push(Field { path: path.clone(), indices: indices.clone(), logical_type: logical_type.clone() });
+            fields.push(Field {
+                path: path.clone(),
+                indices: indices.clone(),
+                logical_type: logical_type.clone(),
+            });
             if logical_type.id() == TypeId::Struct {
                 add(fields, &logical_type, &path, &indices)?;
             }
@@ -195,8 +275,11 @@ pub fn fields_of(row: &Type) -> Result<Vec<Field>> {
 
 fn find<'a>(fields: &'a [Field], name: &str) -> Result<&'a Field> {
     let Some(index) = resolve(fields, name) else {
-        let columns: Vec<&str> =
-            fields.iter().filter(|field| field.path.len() == 1).map(|field| &*field.path[0]).collect();
+        let columns: Vec<&str> = fields
+            .iter()
+            .filter(|field| field.path.len() == 1)
+            .map(|field| &*field.path[0])
+            .collect();
         bail!("{}", no_such_column(name, &columns))
     };
     Ok(&fields[index])
@@ -206,42 +289,72 @@ fn find<'a>(fields: &'a [Field], name: &str) -> Result<&'a Field> {
 fn names_of(source: Option<&Source>) -> Names {
     match source {
         Some(source) if !source.is_files() => Names::Tables(source.names.clone()),
-        _ => Names::Files(source.map(|source| source.names.clone()).unwrap_or_default()),
+        _ => Names::Files(
+            source
+                .map(|source| source.names.clone())
+                .unwrap_or_default(),
+        ),
     }
 }
 
 /// A column or a struct's field as SQL.
 pub fn quoted_path(path: &[String]) -> String {
-    path.iter().map(|step| quote_identifier(step)).collect::<Vec<_>>().join(".")
+    path.iter()
+        .map(|step| quote_identifier(step))
+        .collect::<Vec<_>>()
+        .join(".")
 }
 
 /// The fields of a struct of weights, scaled so that the greatest is 1.
 fn weighted_names(bind: &Bind, index: usize) -> Result<Vec<(String, f32)>> {
     let (value, fields) = (bind.constant(index)?, bind.types[index].fields()?);
     let weight = |(value, (_, logical_type)): (&crate::host::Value, &(String, Type))| {
-        value.double().ok().filter(|weight| logical_type.id().is_numeric() && weight.is_normal() && *weight > 0.0)
+        value
+            .double()
+            .ok()
+            .filter(|weight| logical_type.id().is_numeric() && weight.is_normal() && *weight > 0.0)
     };
-    let weights: Vec<f64> = value.children()?.iter().zip(&fields).filter_map(weight).collect();
+    let weights: Vec<f64> = value
+        .children()?
+        .iter()
+        .zip(&fields)
+        .filter_map(weight)
+        .collect();
     let greatest = weights.iter().copied().fold(0.0, f64::max);
-    if weights.len() < fields.len().max(1) || weights.iter().any(|weight| weight * GREATEST_WEIGHT_RATIO < greatest) {
+    if weights.len() < fields.len().max(1)
+        || weights
+            .iter()
+            .any(|weight| weight * GREATEST_WEIGHT_RATIO < greatest)
+    {
         bail!(
             "columns is {value}; give each a weight above 0, none over {GREATEST_WEIGHT_RATIO} times another, as in \
              {{day: 3, shop: 1}}"
         );
     }
-    Ok(fields.into_iter().zip(weights).map(|((name, _), weight)| (name, (weight / greatest) as f32)).collect())
+    Ok(fields
+        .into_iter()
+        .zip(weights)
+        .map(|((name, _), weight)| (name, (weight / greatest) as f32))
+        .collect())
 }
 
 /// For a pragma, whose statements may learn the recorded workload only as they run.
 fn plan_request(bind: &Bind) -> Result<Plan> {
     let (caller, recorded) = (bind.constant(0)?.to_string(), bind.constant(3)?);
-    let recorded = (!recorded.is_null()).then(|| serde_json::from_str(&recorded.to_string())).transpose()?;
-    let source = (!bind.constant(4)?.is_null()).then(|| Source::resolve(bind, 4)).transpose();
-    let request = source.and_then(|source| Request::bind(bind, &caller, source.as_ref(), [Some(1), Some(2)], recorded));
+    let recorded = (!recorded.is_null())
+        .then(|| serde_json::from_str(&recorded.to_string()))
+        .transpose()?;
+    let source = (!bind.constant(4)?.is_null())
+        .then(|| Source::resolve(bind, 4))
+        .transpose();
+    let request = source.and_then(|source| {
+        Request::bind(bind, &caller, source.as_ref(), [Some(1), Some(2)], recorded)
+    });
     let request = request.map_err(|error| error.in_caller(&caller))?;
     let texts = [request.names_json(), request.to_json()];
     Ok(Plan::new(
-        bind.factory.record(&[("names", TypeId::Varchar), ("request", TypeId::Varchar)])?,
+        bind.factory
+            .record(&[("names", TypeId::Varchar), ("request", TypeId::Varchar)])?,
         move |batch, output| {
             let mut fields = output.fields::<2>()?.into_iter().zip(&texts);
             fields.try_for_each(|(mut field, text)| {
@@ -252,13 +365,17 @@ fn plan_request(bind: &Bind) -> Result<Plan> {
 }
 
 fn plan_wants(bind: &Bind) -> Result<Plan> {
-    Ok(Plan::new(bind.factory.plain(TypeId::Boolean)?, |batch, output| {
-        let (names, columns, slots) = (batch.arg(0)?, batch.arg(1)?, output.values::<u8>()?);
-        for row in batch.live_rows() {
-            let names: Vec<String> = serde_json::from_slice(names.bytes(row).unwrap_or_default())?;
-            let column = String::from_utf8_lossy(columns.bytes(row).unwrap_or_default());
-            slots[row] = names.iter().any(|name| may_name(name, &column)).into();
-        }
-        Ok(())
-    }))
+    Ok(Plan::new(
+        bind.factory.plain(TypeId::Boolean)?,
+        |batch, output| {
+            let (names, columns, slots) = (batch.arg(0)?, batch.arg(1)?, output.values::<u8>()?);
+            for row in batch.live_rows() {
+                let names: Vec<String> =
+                    serde_json::from_slice(names.bytes(row).unwrap_or_default())?;
+                let column = String::from_utf8_lossy(columns.bytes(row).unwrap_or_default());
+                slots[row] = names.iter().any(|name| may_name(name, &column)).into();
+            }
+            Ok(())
+        },
+    ))
 }

@@ -9,8 +9,10 @@ use crate::model::{Sample, priorities};
 use crate::pruning::{AxisType, Example, Workload, learn};
 
 pub fn register(registry: &Registry) -> Result<()> {
-    let signature =
-        internal("__lindel_sample", "the profile of some rows, and whether they are too many to plan at once");
+    let signature = internal(
+        "__lindel_sample",
+        "the profile of some rows, and whether they are too many to plan at once",
+    );
     registry.aggregate::<Sampling>(signature.untyped(&["request", "columns"]))
 }
 
@@ -36,18 +38,36 @@ impl Aggregate for Sampling {
             ("is_large", TypeId::Boolean),
             ("is_empty", TypeId::Boolean),
         ])?;
-        Ok((Self { request, workload, examples, types: axes.fitted_types(), axes }, result))
+        Ok((
+            Self {
+                request,
+                workload,
+                examples,
+                types: axes.fitted_types(),
+                axes,
+            },
+            result,
+        ))
     }
 
     fn start(&self) -> Self::State {
-        (Sample::new(&self.types, PROFILE_SAMPLE_ROWS), vec![Tally::default(); self.types.len()])
+        (
+            Sample::new(&self.types, PROFILE_SAMPLE_ROWS),
+            vec![Tally::default(); self.types.len()],
+        )
     }
 
     fn update(&self, batch: &Batch, states: &mut States<Self::State>) -> Result<()> {
         let axes = self.axes.read_fields(&batch.nullable_arg(1)?)?;
-        let (priorities, digests) = (priorities(&axes), axes.chunks(1).map(digests).collect::<Vec<_>>());
+        let (priorities, digests) = (
+            priorities(&axes),
+            axes.chunks(1).map(digests).collect::<Vec<_>>(),
+        );
         states.for_each_run(|(sample, tallies), rows| {
-            tallies.iter_mut().zip(&digests).for_each(|(tally, digests)| tally.add(&digests[rows.clone()]));
+            tallies
+                .iter_mut()
+                .zip(&digests)
+                .for_each(|(tally, digests)| tally.add(&digests[rows.clone()]));
             sample.offer(&axes, &priorities, rows);
             Ok(())
         })
@@ -55,7 +75,10 @@ impl Aggregate for Sampling {
 
     fn combine(&self, source: &Self::State, (sample, tallies): &mut Self::State) -> Result<()> {
         sample.merge(&source.0);
-        tallies.iter_mut().zip(&source.1).for_each(|(tally, &other)| tally.merge(other));
+        tallies
+            .iter_mut()
+            .zip(&source.1)
+            .for_each(|(tally, &other)| tally.merge(other));
         Ok(())
     }
 
@@ -63,7 +86,9 @@ impl Aggregate for Sampling {
         let [mut profiles, is_large, is_empty] = output.fields()?;
         let (is_large, is_empty) = (is_large.values::<u8>()?, is_empty.values::<u8>()?);
         for (row, (sample, tallies)) in states.iter().enumerate() {
-            let profile = self.profile(sample, tallies).map_err(|error| error.in_caller(&self.request.caller))?;
+            let profile = self
+                .profile(sample, tallies)
+                .map_err(|error| error.in_caller(&self.request.caller))?;
             profiles.set_bytes(row, &profile.to_bytes())?;
             is_large[row] = (!fits_in_memory(profile.tally.rows, profile.scales.len())).into();
             is_empty[row] = (profile.tally.rows == 0).into();
@@ -80,18 +105,33 @@ impl Sampling {
             true => (self.workload.clone(), (0..axes.len()).collect()),
             false => {
                 let locators: Vec<Locator> = scales.iter().map(Locator::new).collect();
-                learn(&self.workload, &self.examples, &axes, &|axis, range| Some(locators[axis].interval(range)))
+                learn(&self.workload, &self.examples, &axes, &|axis, range| {
+                    Some(locators[axis].interval(range))
+                })
             }
         };
-        let (types, axes): (Vec<_>, Vec<_>) =
-            kept.iter().map(|&axis| (self.types[axis].clone(), axes[axis].clone())).unzip();
-        types.iter().zip(&axes).try_for_each(|(axis_type, values)| check_not_wkb(axis_type, values))?;
+        let (types, axes): (Vec<_>, Vec<_>) = kept
+            .iter()
+            .map(|&axis| (self.types[axis].clone(), axes[axis].clone()))
+            .unzip();
+        types
+            .iter()
+            .zip(&axes)
+            .try_for_each(|(axis_type, values)| check_not_wkb(axis_type, values))?;
         // A row's digest is the sum over its axes, but the row counts once.
         let mut tally = Tally::default();
         kept.iter().for_each(|&axis| tally.merge(tallies[axis]));
         tally.rows = tallies[0].rows;
-        let scales = scales.into_iter().enumerate().filter(|(axis, _)| kept.contains(axis)).map(|(_, scale)| scale);
+        let scales = scales
+            .into_iter()
+            .enumerate()
+            .filter(|(axis, _)| kept.contains(axis))
+            .map(|(_, scale)| scale);
         let profile = Profile::new(workload, scales.collect(), tally);
-        Ok(if fits_in_memory(tally.rows, axes.len()) { profile } else { profile.with_guide(&axes)? })
+        Ok(if fits_in_memory(tally.rows, axes.len()) {
+            profile
+        } else {
+            profile.with_guide(&axes)?
+        })
     }
 }

@@ -9,14 +9,24 @@ use crate::pruning::unquoted_steps;
 use crate::sql::names::{quote_identifier, quote_literal};
 
 /// The readers that can match the columns of several files by name, with the endings that DuckDB picks them by.
-const READERS: [(&str, &[&str]); 3] =
-    [("read_parquet", &[".parquet"]), ("read_csv", &[".csv", ".tsv"]), ("read_json", &[".json", ".jsonl", ".ndjson"])];
+const READERS: [(&str, &[&str]); 3] = [
+    ("read_parquet", &[".parquet"]),
+    ("read_csv", &[".csv", ".tsv"]),
+    ("read_json", &[".json", ".jsonl", ".ndjson"]),
+];
 
 pub fn register(registry: &Registry) -> Result<()> {
     // Only DuckDB knows whether a bare name is a table, which has to win over a folder of that name.
     registry.replacement_scan(|factory, name| {
-        let refusal = |error| Some(format!("(SELECT error({}))", quote_literal(&format!("lindel: {error}"))));
-        scan_folder(factory, name).unwrap_or_else(refusal).map(|scan| format!("FROM {scan}"))
+        let refusal = |error| {
+            Some(format!(
+                "(SELECT error({}))",
+                quote_literal(&format!("lindel: {error}"))
+            ))
+        };
+        scan_folder(factory, name)
+            .unwrap_or_else(refusal)
+            .map(|scan| format!("FROM {scan}"))
     })
 }
 
@@ -32,13 +42,22 @@ impl Source {
     /// From an argument that is a name or a list of them.
     pub fn resolve(bind: &Bind, argument: usize) -> Result<Self> {
         let names = name_list(bind, argument, "'trips' or 'trips/*.parquet'")?;
-        let references = names.iter().map(|name| reference(bind.factory, name)).collect::<Result<_>>()?;
-        Ok(Self { names, sql: union_by_name(references) })
+        let references = names
+            .iter()
+            .map(|name| reference(bind.factory, name))
+            .collect::<Result<_>>()?;
+        Ok(Self {
+            names,
+            sql: union_by_name(references),
+        })
     }
 
     /// Whether it names files. Only those stand in its SQL as literals.
     pub fn is_files(&self) -> bool {
-        self.sql.split('"').step_by(2).any(|outside_names| outside_names.contains('\''))
+        self.sql
+            .split('"')
+            .step_by(2)
+            .any(|outside_names| outside_names.contains('\''))
     }
 }
 
@@ -50,9 +69,19 @@ pub fn name_list(bind: &Bind, argument: usize, example: &str) -> Result<Vec<Stri
         TypeId::List | TypeId::Array => (value.children()?, logical_type.element()?),
         _ => (vec![value], logical_type.clone()),
     };
-    let names: Vec<String> = values.iter().filter(|value| !value.is_null()).map(ToString::to_string).collect();
-    if logical_type.id() != TypeId::Varchar || names.len() < values.len().max(1) || names.iter().any(String::is_empty) {
-        bail!("{} is {shown:?}; pass names, such as {example}", bind.name(argument)?);
+    let names: Vec<String> = values
+        .iter()
+        .filter(|value| !value.is_null())
+        .map(ToString::to_string)
+        .collect();
+    if logical_type.id() != TypeId::Varchar
+        || names.len() < values.len().max(1)
+        || names.iter().any(String::is_empty)
+    {
+        bail!(
+            "{} is {shown:?}; pass names, such as {example}",
+            bind.name(argument)?
+        );
     }
     Ok(names)
 }
@@ -64,7 +93,9 @@ pub fn reference(factory: Factory, name: &str) -> Result<String> {
     let is_pattern = name.contains(['*', '?', '[']);
     // The name of a folder may look like a glob, or like that of a file.
     if (is_pattern || reader_for(name).is_some())
-        && factory.expand_path(name).is_ok_and(|path| Path::new(&path).is_dir())
+        && factory
+            .expand_path(name)
+            .is_ok_and(|path| Path::new(&path).is_dir())
         && let Some(scan) = scan_folder(factory, name)?
     {
         return Ok(scan);
@@ -86,21 +117,35 @@ pub fn reference(factory: Factory, name: &str) -> Result<String> {
     }
     match &files[..] {
         [file] if !factory.is_file(file)? => {
-            bail!("\"{file}\" is a pipe, which can be read only once; copy it to a table with CREATE TABLE ... AS")
+            bail!(
+                "\"{file}\" is a pipe, which can be read only once; copy it to a table with CREATE TABLE ... AS"
+            )
         }
-        [file] => Ok(if is_pattern { matched_file(file) } else { quote_literal(name) }),
+        [file] => Ok(if is_pattern {
+            matched_file(file)
+        } else {
+            quote_literal(name)
+        }),
         [first, others @ ..] => Ok(match reader_for(first) {
-            Some(reader) if others.iter().all(|other| reader_for(other) == Some(reader)) => by_name(reader, name),
+            Some(reader) if others.iter().all(|other| reader_for(other) == Some(reader)) => {
+                by_name(reader, name)
+            }
             _ => union_by_name(files.iter().map(|file| matched_file(file)).collect()),
         }),
         [] if looks_like_sql(name) => {
-            bail!("the source \"{name}\" is SQL, not a name; make it a view or CTE, and pass the name of that")
+            bail!(
+                "the source \"{name}\" is SQL, not a name; make it a view or CTE, and pass the name of that"
+            )
         }
         [] => {
             let steps = steps.unwrap_or_else(|| name.split('.').map(str::to_owned).collect());
             let is_qualified = !is_path && steps.len() <= 3 && !steps.contains(&String::new());
             let quoted: Vec<String> = steps.iter().map(|step| quote_identifier(step)).collect();
-            Ok(if is_qualified { quoted.join(".") } else { quote_literal(name) })
+            Ok(if is_qualified {
+                quoted.join(".")
+            } else {
+                quote_literal(name)
+            })
         }
     }
 }
@@ -123,7 +168,10 @@ fn looks_like_sql(name: &str) -> bool {
 pub fn reader_for(path: &str) -> Option<&'static str> {
     let path = path.to_lowercase();
     let uncompressed = path.trim_end_matches(".gz").trim_end_matches(".zst");
-    READERS.iter().find(|(_, endings)| endings.iter().any(|end| uncompressed.ends_with(end))).map(|&(reader, _)| reader)
+    READERS
+        .iter()
+        .find(|(_, endings)| endings.iter().any(|end| uncompressed.ends_with(end)))
+        .map(|&(reader, _)| reader)
 }
 
 /// Left alone, DuckDB reads all files with the columns and types of the first.

@@ -18,9 +18,19 @@ use crate::sql::write::{SMALL_GROUP_ROWS, default_page_bytes, written_group_rows
 const SHARES: &str = "STRUCT(rows DOUBLE, groups DOUBLE)";
 
 pub fn register(registry: &Registry) -> Result<()> {
-    let trial = internal("__lindel_trial", "what the filters would read of some layouts").untyped(&["request"]);
-    let trial = trial.required("profile", TypeId::Blob).untyped(&["row_group_size", "present_row_group_size"]);
-    registry.aggregate::<Trying>(trial.required("number", TypeId::BigInt).untyped(&["columns"]))
+    let trial = internal(
+        "__lindel_trial",
+        "what the filters would read of some layouts",
+    )
+    .untyped(&["request"]);
+    let trial = trial
+        .required("profile", TypeId::Blob)
+        .untyped(&["row_group_size", "present_row_group_size"]);
+    registry.aggregate::<Trying>(
+        trial
+            .required("number", TypeId::BigInt)
+            .untyped(&["columns"]),
+    )
 }
 
 struct Trying {
@@ -38,16 +48,27 @@ impl Aggregate for Trying {
     type State = Mutex<Option<(Arc<Profile>, Vec<SampledBatch>)>>;
 
     fn bind(bind: &Bind) -> Result<(Self, Type)> {
-        let (workload, examples) = Request::of_argument(bind, 0)?.resolve(bind.factory, &bind.types[5])?;
+        let (workload, examples) =
+            Request::of_argument(bind, 0)?.resolve(bind.factory, &bind.types[5])?;
         let rows = |index| group_rows_argument(bind, index);
-        let default =
-            if workload.axes.iter().all(Axis::skips_pages) { DEFAULT_GROUP_ROWS as u32 } else { SMALL_GROUP_ROWS };
+        let default = if workload.axes.iter().all(Axis::skips_pages) {
+            DEFAULT_GROUP_ROWS as u32
+        } else {
+            SMALL_GROUP_ROWS
+        };
         let group_rows = written_group_rows(rows(2)?.map_or(default, |rows| rows as u32)) as usize;
         let (present_group_rows, threads) = (rows(3)?, threads(bind.factory)?);
         let result = format!(
             "STRUCT(as_it_lies {SHARES}, sorted {SHARES}, learnt {SHARES}, order_by VARCHAR, group_rows BIGINT)"
         );
-        let trying = Self { workload, examples, group_rows, present_group_rows, threads, profile: Handed::new() };
+        let trying = Self {
+            workload,
+            examples,
+            group_rows,
+            present_group_rows,
+            threads,
+            profile: Handed::new(),
+        };
         Ok((trying, bind.factory.parse(&result)?))
     }
 
@@ -56,16 +77,30 @@ impl Aggregate for Trying {
     }
 
     fn update(&self, batch: &Batch, states: &mut States<Self::State>) -> Result<()> {
-        let (Some(bytes), columns) = (batch.arg(1)?.bytes(0), batch.nullable_arg(5)?) else { return Ok(()) };
-        let (profile, axes) = &*self.profile.get(bytes, |bytes| read_profile(bytes, &columns))?;
+        let (Some(bytes), columns) = (batch.arg(1)?.bytes(0), batch.nullable_arg(5)?) else {
+            return Ok(());
+        };
+        let (profile, axes) = &*self
+            .profile
+            .get(bytes, |bytes| read_profile(bytes, &columns))?;
         let (axes, numbers) = (axes.read_fields(&columns)?, batch.arg(4)?.values::<i64>()?);
         let (priorities, limit) = (priorities(&axes), u64::MAX / sampling_step(profile) as u64);
         states.for_each_run(|state, rows| {
             let sampled: Vec<usize> = rows.filter(|&row| priorities[row] <= limit).collect();
             if let Some(&first) = sampled.first() {
-                let columns = profile.positions(&axes.iter().map(|axis| axis.pick(&sampled)).collect::<Vec<_>>());
-                let (_, batches) = state.get_mut()?.get_or_insert_with(|| (profile.clone(), Vec::new()));
-                batches.push(SampledBatch { first_row: numbers[first], columns });
+                let columns = profile.positions(
+                    &axes
+                        .iter()
+                        .map(|axis| axis.pick(&sampled))
+                        .collect::<Vec<_>>(),
+                );
+                let (_, batches) = state
+                    .get_mut()?
+                    .get_or_insert_with(|| (profile.clone(), Vec::new()));
+                batches.push(SampledBatch {
+                    first_row: numbers[first],
+                    columns,
+                });
             }
             Ok(())
         })
@@ -85,9 +120,16 @@ impl Aggregate for Trying {
         group_rows.values()?.fill(self.group_rows as i64);
         let mut shares = [Vec::new(), Vec::new(), Vec::new()];
         for (row, state) in states.iter().enumerate() {
-            let tried = state.lock()?.take().map(|(profile, batches)| self.run(&profile, batches)).transpose()?;
+            let tried = state
+                .lock()?
+                .take()
+                .map(|(profile, batches)| self.run(&profile, batches))
+                .transpose()?;
             let (found, names) = tried.unwrap_or_default();
-            shares.iter_mut().zip(found).for_each(|(shares, found)| shares.push(found));
+            shares
+                .iter_mut()
+                .zip(found)
+                .for_each(|(shares, found)| shares.push(found));
             match names {
                 Some(names) => order_by.set_bytes(row, names.as_bytes())?,
                 None => order_by.set_null(row)?,
@@ -102,25 +144,53 @@ impl Aggregate for Trying {
 
 impl Trying {
     /// The shares in the order of the result's fields, and the columns to sort by as SQL.
-    fn run(&self, profile: &Arc<Profile>, batches: Vec<SampledBatch>) -> Result<([Option<Shares>; 3], Option<String>)> {
+    fn run(
+        &self,
+        profile: &Arc<Profile>,
+        batches: Vec<SampledBatch>,
+    ) -> Result<([Option<Shares>; 3], Option<String>)> {
         let (all, kept) = (&self.workload.axes, &profile.workload.axes);
         let kept_index = |axis: usize| kept.iter().position(|kept| *kept == all[axis]);
-        let on_kept_axes = |example: &Example| Example { scan: example.scan.on_axes(kept_index), ..*example };
+        let on_kept_axes = |example: &Example| Example {
+            scan: example.scan.on_axes(kept_index),
+            ..*example
+        };
         let examples = &self.examples.iter().map(on_kept_axes).collect::<Vec<_>>();
-        let &Self { group_rows, present_group_rows, threads, .. } = self;
-        let Advice { as_it_lies, sorted, learnt } =
-            Trial { profile, examples, group_rows, page_bytes: default_page_bytes(), present_group_rows, threads }
-                .run(batches)?;
+        let &Self {
+            group_rows,
+            present_group_rows,
+            threads,
+            ..
+        } = self;
+        let Advice {
+            as_it_lies,
+            sorted,
+            learnt,
+        } = Trial {
+            profile,
+            examples,
+            group_rows,
+            page_bytes: default_page_bytes(),
+            present_group_rows,
+            threads,
+        }
+        .run(batches)?;
         let (sort_axes, sorted) = sorted.unzip();
-        let names =
-            |axes: Vec<usize>| axes.iter().map(|&axis| quoted_path(&kept[axis].path)).collect::<Vec<_>>().join(", ");
+        let names = |axes: Vec<usize>| {
+            axes.iter()
+                .map(|&axis| quoted_path(&kept[axis].path))
+                .collect::<Vec<_>>()
+                .join(", ")
+        };
         Ok(([as_it_lies, sorted, Some(learnt)], sort_axes.map(names)))
     }
 }
 
 fn write_shares(output: Output, shares: &[Option<Shares>]) -> Result<()> {
     for (field, mut output) in output.fields::<2>()?.into_iter().enumerate() {
-        (0..shares.len()).filter(|&row| shares[row].is_none()).try_for_each(|row| output.set_null(row))?;
+        (0..shares.len())
+            .filter(|&row| shares[row].is_none())
+            .try_for_each(|row| output.set_null(row))?;
         for (slot, shares) in output.values::<f64>()?.iter_mut().zip(shares) {
             *slot = shares.map_or_default(|Shares { rows, groups }| [rows, groups][field]);
         }

@@ -16,17 +16,23 @@ use crate::host::{Batch, Output, Plan, Registry, Result, TypeId};
 use crate::sql::names::{quote_identifier, quote_literal};
 use crate::sql::statistics::Dataset;
 use crate::sql::write::{
-    Job, Merge, Part, ROW, Statements, Ticket, carried_keys, check_decimals, combined_geo, only_match, read_footer,
+    Job, Merge, Part, ROW, Statements, Ticket, carried_keys, check_decimals, combined_geo,
+    only_match, read_footer,
 };
 use crate::upkeep::{DataFile, Error, Goal, arrow_schema};
 
 const FIELDS: [&str; 4] = ["job", "source", "differing", "share"];
 
 pub fn register(registry: &Registry) -> Result<()> {
-    let signature = internal("__lindel_choose", "the job of a run").required("task", TypeId::Varchar);
+    let signature =
+        internal("__lindel_choose", "the job of a run").required("task", TypeId::Varchar);
     registry.scalar(signature.required("footers", TypeId::Blob), |bind| {
-        let result = bind.factory.record(&FIELDS.map(|name| (name, TypeId::Varchar)))?;
-        Ok(Plan::new(result, |batch, output| choose(batch, output).map_err(|error| error.in_caller(NAME))))
+        let result = bind
+            .factory
+            .record(&FIELDS.map(|name| (name, TypeId::Varchar)))?;
+        Ok(Plan::new(result, |batch, output| {
+            choose(batch, output).map_err(|error| error.in_caller(NAME))
+        }))
     })
 }
 
@@ -38,9 +44,16 @@ fn choose(batch: &Batch, output: Output) -> Result<()> {
         let dataset = Dataset::new(batch.factory(), footers.bytes(row).unwrap_or_default(), &[])?;
         let schedule = Schedule::new(&mut task, &dataset)?;
         let (job, differing) = Chosen::new(&ticket, &dataset, &schedule).into_job(task, listed)?;
-        let texts =
-            [serde_json::to_string(&job)?, format!("FROM {}", job.source), differing, schedule.share.to_string()];
-        fields.iter_mut().zip(texts).try_for_each(|(field, text)| field.set_bytes(row, text.as_bytes()))?;
+        let texts = [
+            serde_json::to_string(&job)?,
+            format!("FROM {}", job.source),
+            differing,
+            schedule.share.to_string(),
+        ];
+        fields
+            .iter_mut()
+            .zip(texts)
+            .try_for_each(|(field, text)| field.set_bytes(row, text.as_bytes()))?;
     }
     Ok(())
 }
@@ -68,21 +81,39 @@ struct Inherited {
 impl<'a> Chosen<'a> {
     fn new(ticket: &'a Ticket, dataset: &'a Dataset<'a>, schedule: &'a Schedule) -> Self {
         let merges = schedule.merges.iter().enumerate();
-        let files: Vec<_> =
-            merges.flat_map(|(index, merge)| merge.files.iter().map(move |&file| (file, index))).collect();
+        let files: Vec<_> = merges
+            .flat_map(|(index, merge)| merge.files.iter().map(move |&file| (file, index)))
+            .collect();
         let mut schemas = IndexMap::<_, Vec<_>>::new();
-        files.iter().for_each(|&(file, _)| schemas.entry(dataset.files[file].schema.columns()).or_default().push(file));
-        Self { ticket, dataset, schedule, files, schemas }
+        files.iter().for_each(|&(file, _)| {
+            schemas
+                .entry(dataset.files[file].schema.columns())
+                .or_default()
+                .push(file)
+        });
+        Self {
+            ticket,
+            dataset,
+            schedule,
+            files,
+            schemas,
+        }
     }
 
     /// Also gives a query for the merges whose new files do not hold the rows of the old ones.
     fn into_job(self, task: Task, listed: Vec<DataFile>) -> Result<(Job, String)> {
         self.check_columns()?;
         let Inherited { merges, geo, int96 } = self.inherit(listed)?;
-        let mut parts: Vec<Part> =
-            self.schemas.values().filter(|_| self.schemas.len() > 1).map(|files| self.part(files)).collect();
+        let mut parts: Vec<Part> = self
+            .schemas
+            .values()
+            .filter(|_| self.schemas.len() > 1)
+            .map(|files| self.part(files))
+            .collect();
         if !int96.is_empty() {
-            parts.push(Part::of_int96(&Vec::from_iter(int96.iter().map(|&file| self.dataset.files[file].name))));
+            parts.push(Part::of_int96(&Vec::from_iter(
+                int96.iter().map(|&file| self.dataset.files[file].name),
+            )));
         }
         let (source, implied) = self.source()?;
         let differing = self.differing_query(&source, &implied);
@@ -111,8 +142,9 @@ impl<'a> Chosen<'a> {
         let name = |file: usize| self.dataset.files[file].name;
         for (columns, files) in &self.schemas {
             let mut seen = BTreeSet::new();
-            if let Some((twice, _)) =
-                columns.iter().find(|(name, _)| name.is_empty() || !seen.insert(name.to_ascii_lowercase()))
+            if let Some((twice, _)) = columns
+                .iter()
+                .find(|(name, _)| name.is_empty() || !seen.insert(name.to_ascii_lowercase()))
             {
                 bail!(
                     "DuckDB would rename the column \"{twice}\" of \"{}\"; give each a name of its own",
@@ -123,12 +155,16 @@ impl<'a> Chosen<'a> {
         // Two folders belong to one table if only the values of their partition keys differ.
         let table_of = |file: usize| {
             let steps = folder_of(name(file)).split(std::path::is_separator);
-            steps.map(|step| step.split_inclusive('=').next()).collect::<Vec<_>>()
+            steps
+                .map(|step| step.split_inclusive('=').next())
+                .collect::<Vec<_>>()
         };
         let mut columns_of_tables = IndexMap::<_, (usize, BTreeSet<_>)>::new();
         for (columns, files) in &self.schemas {
             for &file in files {
-                let (_, known) = columns_of_tables.entry(table_of(file)).or_insert((file, BTreeSet::new()));
+                let (_, known) = columns_of_tables
+                    .entry(table_of(file))
+                    .or_insert((file, BTreeSet::new()));
                 known.extend(columns.iter().map(|(name, _)| name.to_lowercase()));
             }
         }
@@ -151,21 +187,42 @@ impl<'a> Chosen<'a> {
         for merge in &self.schedule.merges {
             let as_listed = |&file: &usize| {
                 let path = Path::new(self.dataset.files[file].name);
-                Ok((file, path, listed.get(path).ok_or_else(|| Error::Changed(path.into()))?))
+                Ok((
+                    file,
+                    path,
+                    listed
+                        .get(path)
+                        .ok_or_else(|| Error::Changed(path.into()))?,
+                ))
             };
-            let mut oldest_first = merge.files.iter().map(as_listed).collect::<Result<Vec<_>>>()?;
+            let mut oldest_first = merge
+                .files
+                .iter()
+                .map(as_listed)
+                .collect::<Result<Vec<_>>>()?;
             oldest_first.sort_by_key(|(.., listed)| listed.stamp.modified);
             let mut keys = Keys::new();
             for &(file, path, _) in &oldest_first {
                 let footer = read_footer(self.dataset.factory, path)?;
                 check_decimals(path, &footer)?;
                 inherited.int96.extend(footer.has_int96().then_some(file));
-                inherited.geo = combined_geo(inherited.geo.take().into_iter().chain(Geo::of_footer(&footer)))?;
+                inherited.geo = combined_geo(
+                    inherited
+                        .geo
+                        .take()
+                        .into_iter()
+                        .chain(Geo::of_footer(&footer)),
+                )?;
                 keys.extend(carried_keys([&footer], self.schemas.len() == 1));
             }
-            keys.retain(|key, value| key != arrow_schema::KEY || arrow_schema::is_free_of_dictionaries(value));
+            keys.retain(|key, value| {
+                key != arrow_schema::KEY || arrow_schema::is_free_of_dictionaries(value)
+            });
             inherited.merges.push(Merge {
-                replaces: oldest_first.into_iter().map(|(.., listed)| listed.clone()).collect(),
+                replaces: oldest_first
+                    .into_iter()
+                    .map(|(.., listed)| listed.clone())
+                    .collect(),
                 keys: keys.into_iter().collect(),
                 settled: merge.settled,
                 gain: merge.gain,
@@ -176,7 +233,8 @@ impl<'a> Chosen<'a> {
 
     /// A scan of the columns that are stored in these files.
     fn scan(&self, files: impl Iterator<Item = usize>, options: &str) -> String {
-        let patterns = text_list(files.map(|file| only_match(Path::new(self.dataset.files[file].name))));
+        let patterns =
+            text_list(files.map(|file| only_match(Path::new(self.dataset.files[file].name))));
         // Whatever the session's setting, a BLOB has to be written back as one.
         let fixed = "hive_partitioning := false, union_by_name := true, binary_as_string := false";
         format!("read_parquet({patterns}, {fixed}{options})")
@@ -193,42 +251,75 @@ impl<'a> Chosen<'a> {
         let (file, merge) = (self.ticket.column("file"), self.ticket.column("merge"));
         let (wish, partitions) = (&self.schedule.wish, &self.dataset.partitions);
         if self.files.is_empty() {
-            let nulls =
-                wish.row.fields()?.into_iter().filter(|(name, _)| wish.asked.iter().any(|axis| axis.path[0] == *name));
+            let nulls = wish
+                .row
+                .fields()?
+                .into_iter()
+                .filter(|(name, _)| wish.asked.iter().any(|axis| axis.path[0] == *name));
             let nulls: String = nulls
-                .map(|(name, logical_type)| format!("NULL::{logical_type} AS {}, ", quote_identifier(&name)))
+                .map(|(name, logical_type)| {
+                    format!("NULL::{logical_type} AS {}, ", quote_identifier(&name))
+                })
                 .collect();
             return Ok((format!("(SELECT {nulls}0 AS {merge} LIMIT 0)"), Vec::new()));
         }
         let for_each_file = |name: &str, list: String| format!("unnest({list}) AS {name}");
         let mut columns = vec![
-            for_each_file(&file, text_list(self.files.iter().map(|&(file, _)| self.dataset.files[file].name))),
-            for_each_file(&merge, text_list(self.files.iter().map(|(_, merge)| merge.to_string())) + "::INTEGER[]"),
+            for_each_file(
+                &file,
+                text_list(
+                    self.files
+                        .iter()
+                        .map(|&(file, _)| self.dataset.files[file].name),
+                ),
+            ),
+            for_each_file(
+                &merge,
+                text_list(self.files.iter().map(|(_, merge)| merge.to_string())) + "::INTEGER[]",
+            ),
         ];
         let mut implied = Vec::new();
         for (name, logical_type) in wish.row.fields()? {
             let is_named = |other: &str| other.eq_ignore_ascii_case(&name);
-            let is_stored = self.schemas.keys().flatten().any(|(stored, _)| is_named(stored));
+            let is_stored = self
+                .schemas
+                .keys()
+                .flatten()
+                .any(|(stored, _)| is_named(stored));
             if is_stored || !wish.asked.iter().any(|axis| is_named(&axis.path[0])) {
                 continue;
             }
             let value = match partitions.keys.iter().position(|key| is_named(key)) {
                 Some(key) => {
-                    let value =
-                        |&(file, _): &(usize, usize)| partitions.values[partitions.of_file[file]][key].as_deref();
+                    let value = |&(file, _): &(usize, usize)| {
+                        partitions.values[partitions.of_file[file]][key].as_deref()
+                    };
                     format!(
                         "nullif(unnest({}), '')",
-                        text_list(self.files.iter().map(|file| value(file).unwrap_or_default()))
+                        text_list(
+                            self.files
+                                .iter()
+                                .map(|file| value(file).unwrap_or_default())
+                        )
                     )
                 }
                 None => "NULL".into(),
             };
-            columns.push(format!("TRY_CAST({value} AS {logical_type}) AS {}", quote_identifier(&name)));
+            columns.push(format!(
+                "TRY_CAST({value} AS {logical_type}) AS {}",
+                quote_identifier(&name)
+            ));
             implied.push(name);
         }
-        let rows = self.scan(self.files.iter().map(|&(file, _)| file), &format!(", filename := '{file}'"));
+        let rows = self.scan(
+            self.files.iter().map(|&(file, _)| file),
+            &format!(", filename := '{file}'"),
+        );
         Ok((
-            format!("(SELECT * EXCLUDE ({file}) FROM {rows} JOIN (SELECT {}) USING ({file}))", columns.join(", ")),
+            format!(
+                "(SELECT * EXCLUDE ({file}) FROM {rows} JOIN (SELECT {}) USING ({file}))",
+                columns.join(", ")
+            ),
             implied,
         ))
     }
@@ -246,8 +337,13 @@ impl<'a> Chosen<'a> {
             count = merges.len(),
             rows = text_list(merges.iter().map(|merge| merge.rows.to_string())),
             row = ROW,
-            added = implied.iter().fold(merge.clone(), |list, name| format!("{list}, {}", quote_identifier(name))),
-            staged = format_args!("read_parquet({staged}, hive_partitioning := false, filename := '{file}')"),
+            added = implied.iter().fold(merge.clone(), |list, name| format!(
+                "{list}, {}",
+                quote_identifier(name)
+            )),
+            staged = format_args!(
+                "read_parquet({staged}, hive_partitioning := false, filename := '{file}')"
+            ),
             merge = merge,
             file = file,
             source = source,

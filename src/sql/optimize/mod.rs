@@ -25,5 +25,9 @@ pub fn register(registry: &Registry) -> Result<()> {
 
 /// The signature of a function that only these two call.
 fn internal(name: &str, job: &str) -> Signature {
-    Signature::new(name, format!("Internal to lindel_optimize: {job}."), pragma::EXAMPLE)
+    Signature::new(
+        name,
+        format!("Internal to lindel_optimize: {job}."),
+        pragma::EXAMPLE,
+    )
 }

@@ -28,26 +28,50 @@ struct Facts {
 }
 
 pub fn register(registry: &Registry) -> Result<()> {
-    let queries = internal("__lindel_table", "the queries for a table").untyped(&["request", "table", "facts", "row"]);
-    registry.scalar(queries, |bind| plan_queries(bind).map_err(|error| error.in_caller(NAME)))?;
-    let prefix = internal("__lindel_prefix", "as much of a string as a table's statistics keep");
-    registry.scalar(prefix.required("text", TypeId::Varchar).returns(TypeId::Varchar), |bind| {
-        Ok(Plan::new(bind.factory.plain(TypeId::Varchar)?, |batch, mut output| {
-            let texts = batch.arg(0)?;
-            batch.live_rows().try_for_each(|row| output.set_bytes(row, prefix_of(texts.bytes(row).unwrap_or_default())))
-        }))
-    })
+    let queries = internal("__lindel_table", "the queries for a table")
+        .untyped(&["request", "table", "facts", "row"]);
+    registry.scalar(queries, |bind| {
+        plan_queries(bind).map_err(|error| error.in_caller(NAME))
+    })?;
+    let prefix = internal(
+        "__lindel_prefix",
+        "as much of a string as a table's statistics keep",
+    );
+    registry.scalar(
+        prefix
+            .required("text", TypeId::Varchar)
+            .returns(TypeId::Varchar),
+        |bind| {
+            Ok(Plan::new(
+                bind.factory.plain(TypeId::Varchar)?,
+                |batch, mut output| {
+                    let texts = batch.arg(0)?;
+                    batch.live_rows().try_for_each(|row| {
+                        output.set_bytes(row, prefix_of(texts.bytes(row).unwrap_or_default()))
+                    })
+                },
+            ))
+        },
+    )
 }
 
 /// The statements for the table of this name.
 pub fn expand(bind: &Bind, name: &str) -> Result<Vec<String>> {
-    let steps = unquoted_steps(name).unwrap_or_else(|| name.split('.').map(str::to_owned).collect());
+    let steps =
+        unquoted_steps(name).unwrap_or_else(|| name.split('.').map(str::to_owned).collect());
     let Some(place) = place_condition(&steps) else {
         bail!("there is no table or folder of Parquet files named \"{name}\"");
     };
-    let table = steps.iter().map(|step| quote_identifier(step)).collect::<Vec<_>>().join(".");
+    let table = steps
+        .iter()
+        .map(|step| quote_identifier(step))
+        .collect::<Vec<_>>()
+        .join(".");
     let literal = quote_literal(&table);
-    let (caller, shown) = (quote_literal(&format!("{NAME}: ")), quote_literal(&format!("\"{name}\"")));
+    let (caller, shown) = (
+        quote_literal(&format!("{NAME}: ")),
+        quote_literal(&format!("\"{name}\"")),
+    );
     let facts = format!(
         include_str!("table.sql"),
         table = quote_literal(&steps[steps.len() - 1]),
@@ -62,7 +86,10 @@ pub fn expand(bind: &Bind, name: &str) -> Result<Vec<String>> {
         Ok(request) => quote_literal(&request.to_json()),
         Err(error) => {
             statements.push("RESET VARIABLE __lindel_table".into());
-            statements.push(format!("SELECT error({caller} || {})", quote_literal(&error.to_string())));
+            statements.push(format!(
+                "SELECT error({caller} || {})",
+                quote_literal(&error.to_string())
+            ));
             return Ok(statements);
         }
     };
@@ -86,8 +113,14 @@ pub fn expand(bind: &Bind, name: &str) -> Result<Vec<String>> {
         format!("DROP TABLE {COPY}"),
         refuse_updates,
     ]);
-    statements.extend(["table", "row", "layout", "done"].map(|name| format!("RESET VARIABLE __lindel_{name}")));
-    let select_list = result(["NULL", "NULL", "NULL", "NULL", "count(*)"], ["NULL"; 2], &[]);
+    statements.extend(
+        ["table", "row", "layout", "done"].map(|name| format!("RESET VARIABLE __lindel_{name}")),
+    );
+    let select_list = result(
+        ["NULL", "NULL", "NULL", "NULL", "count(*)"],
+        ["NULL"; 2],
+        &[],
+    );
     statements.push(format!("SELECT {select_list} FROM {table}"));
     Ok(statements)
 }
@@ -103,13 +136,23 @@ fn bind_request(bind: &Bind, name: &str, table: &str) -> Result<Request> {
             );
         }
     }
-    let source = Source { names: vec![name.into()], sql: table.into() };
-    Request::bind(bind, NAME, Some(&source), [Some(COLUMNS), Some(FILTERS)], None)
+    let source = Source {
+        names: vec![name.into()],
+        sql: table.into(),
+    };
+    Request::bind(
+        bind,
+        NAME,
+        Some(&source),
+        [Some(COLUMNS), Some(FILTERS)],
+        None,
+    )
 }
 
 /// Where a table with this qualified name may be, as a condition on `duckdb_tables()`.
 fn place_condition(steps: &[String]) -> Option<String> {
-    let is = |column: &str, step: &str| format!("lower({column}_name) = lower({})", quote_literal(step));
+    let is =
+        |column: &str, step: &str| format!("lower({column}_name) = lower({})", quote_literal(step));
     let is_searched = "in_search_path(database_name, schema_name)";
     Some(match steps {
         _ if steps.contains(&String::new()) => return None,
@@ -119,19 +162,35 @@ fn place_condition(steps: &[String]) -> Option<String> {
             is("schema", above),
             is("database", above)
         ),
-        [database, schema, _] => format!("{} AND {}", is("database", database), is("schema", schema)),
+        [database, schema, _] => {
+            format!("{} AND {}", is("database", database), is("schema", schema))
+        }
         _ => return None,
     })
 }
 
 fn plan_queries(bind: &Bind) -> Result<Plan> {
-    let (request, table) = (Request::of_argument(bind, 0)?, bind.constant(1)?.to_string());
-    let Facts { generated, group_rows } = decode(&bind.constant(2)?, &bind.types[2])?;
+    let (request, table) = (
+        Request::of_argument(bind, 0)?,
+        bind.constant(1)?.to_string(),
+    );
+    let Facts {
+        generated,
+        group_rows,
+    } = decode(&bind.constant(2)?, &bind.types[2])?;
     let (workload, _) = request.resolve(bind.factory, &bind.types[3])?;
     let mut columns = bind.types[3].fields()?;
     columns.retain(|(name, _)| !generated.contains(name));
-    let stored = columns.iter().map(|(name, _)| quote_identifier(name)).collect::<Vec<_>>().join(", ");
-    if let Some(axis) = workload.axes.iter().find(|axis| generated.contains(&axis.path[0])) {
+    let stored = columns
+        .iter()
+        .map(|(name, _)| quote_identifier(name))
+        .collect::<Vec<_>>()
+        .join(", ");
+    if let Some(axis) = workload
+        .axes
+        .iter()
+        .find(|axis| generated.contains(&axis.path[0]))
+    {
         bail!(
             "the column \"{}\" is generated, and so has no statistics; name the columns that it is made of",
             axis.path[0]
@@ -140,20 +199,35 @@ fn plan_queries(bind: &Bind) -> Result<Plan> {
 
     // The planner sees what statistics will show. The rows themselves pass by it in a struct, whose name is too
     // long to be a column's.
-    let longest_name = columns.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+    let longest_name = columns
+        .iter()
+        .map(|(name, _)| name.len())
+        .max()
+        .unwrap_or(0);
     let whole = format!("__lindel_whole{}", "_".repeat(longest_name));
     let as_planned = |(name, logical_type): &(String, Type)| {
         let column = quote_identifier(name);
-        Ok(format!("{} AS {column}, ", with_prefixes(&column, logical_type)?.unwrap_or(column.clone())))
+        Ok(format!(
+            "{} AS {column}, ",
+            with_prefixes(&column, logical_type)?.unwrap_or(column.clone())
+        ))
     };
     let planned = columns.iter().map(as_planned).collect::<Result<String>>()?;
-    let source = |rows: &str| format!("(SELECT {planned}struct_pack({stored}) AS {whole} FROM {rows})");
+    let source =
+        |rows: &str| format!("(SELECT {planned}struct_pack({stored}) AS {whole} FROM {rows})");
     let steps = Steps::new(source(&table), &request, group_rows.into());
     let sort_key = steps.sort_key(crate::sql::write::SELECT_LAYOUT);
-    let sorted = format!("SELECT {whole}.* FROM (FROM {} ORDER BY {sort_key} ASC)", source(COPY));
+    let sorted = format!(
+        "SELECT {whole}.* FROM (FROM {} ORDER BY {sort_key} ASC)",
+        source(COPY)
+    );
     constant_texts(
         bind,
-        [("layout", steps.layout()), ("stored", format!("SELECT {stored} FROM {table}")), ("sorted", sorted)],
+        [
+            ("layout", steps.layout()),
+            ("stored", format!("SELECT {stored} FROM {table}")),
+            ("sorted", sorted),
+        ],
     )
 }
 
@@ -163,10 +237,15 @@ fn with_prefixes(value: &str, logical_type: &Type) -> Result<Option<String>> {
         TypeId::Varchar => Some(format!("__lindel_prefix({value})")),
         TypeId::Struct => {
             let mut changes = String::new();
-            for (name, field) in logical_type.fields()?.into_iter().filter(|(name, _)| !name.is_empty()) {
+            for (name, field) in logical_type
+                .fields()?
+                .into_iter()
+                .filter(|(name, _)| !name.is_empty())
+            {
                 let name = quote_identifier(&name);
                 changes.extend(
-                    with_prefixes(&format!("({value}).{name}"), &field)?.map(|cut| format!(", {name} := {cut}")),
+                    with_prefixes(&format!("({value}).{name}"), &field)?
+                        .map(|cut| format!(", {name} := {cut}")),
                 );
             }
             (!changes.is_empty()).then(|| format!("struct_update({value}{changes})"))
@@ -178,6 +257,10 @@ fn with_prefixes(value: &str, logical_type: &Type) -> Result<Option<String>> {
 /// The first bytes of UTF-8, and the rest of the character that they end in.
 fn prefix_of(text: &[u8]) -> &[u8] {
     let continues = |&byte: &u8| byte & 0xc0 == 0x80;
-    let rest = text.iter().skip(PREFIX_BYTES).take_while(|byte| continues(byte)).count();
+    let rest = text
+        .iter()
+        .skip(PREFIX_BYTES)
+        .take_while(|byte| continues(byte))
+        .count();
     &text[..text.len().min(PREFIX_BYTES + rest)]
 }

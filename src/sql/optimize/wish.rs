@@ -43,30 +43,52 @@ impl Wish {
     pub fn new(task: &Task, dataset: &Dataset) -> Result<Self> {
         let row = row_type(dataset)?;
         let (mut workload, examples) = task.request.resolve(dataset.factory, &row)?;
-        let (asked, has_filters) = (workload.axes.clone(), !examples.is_empty() || !workload.patterns.is_empty());
+        let (asked, has_filters) = (
+            workload.axes.clone(),
+            !examples.is_empty() || !workload.patterns.is_empty(),
+        );
         let (mut statistics, mut types) = dataset.statistics(&asked)?;
         if !examples.is_empty() && statistics.rows.iter().any(|&rows| rows > 0) {
             let kept;
-            (workload, kept) = learn(&workload, &examples, &made_up_rows(&statistics, &types), &|_, _| None);
-            statistics.spans = kept.iter().map(|&axis| std::mem::take(&mut statistics.spans[axis])).collect();
+            (workload, kept) = learn(
+                &workload,
+                &examples,
+                &made_up_rows(&statistics, &types),
+                &|_, _| None,
+            );
+            statistics.spans = kept
+                .iter()
+                .map(|&axis| std::mem::take(&mut statistics.spans[axis]))
+                .collect();
             types = kept.iter().map(|&axis| types[axis].clone()).collect();
         }
         // Without statistics no filter may seem to skip anything.
         if workload.patterns.is_empty() && workload.axes.iter().all(|axis| axis.weight == 0.0) {
             workload.axes.iter_mut().for_each(|axis| axis.weight = 1.0);
         }
-        Ok(Self { row, asked, workload, has_filters, statistics, types })
+        Ok(Self {
+            row,
+            asked,
+            workload,
+            has_filters,
+            statistics,
+            types,
+        })
     }
 
     /// What is learnt from the same filters differs a little from one set of rows to the next, so this is lenient.
     pub fn likeness(&self, recorded: &Workload) -> Likeness {
-        let named_weight = |axes: &[Axis], axis| find(axes, axis).map_or_default(|index| axes[index].weight);
+        let named_weight =
+            |axes: &[Axis], axis| find(axes, axis).map_or_default(|index| axes[index].weight);
         let all_axes = || self.asked.iter().chain(&recorded.axes);
-        let has_same_names =
-            all_axes().all(|axis| named_weight(&self.asked, axis) == named_weight(&recorded.axes, axis));
-        let is_given_up = |axis| find(&self.asked, axis).is_none() && filtered_share(recorded, axis) > TOLERANCE;
-        let has_shifted =
-            |axis| (filtered_share(recorded, axis) - filtered_share(&self.workload, axis)).abs() > TOLERANCE;
+        let has_same_names = all_axes()
+            .all(|axis| named_weight(&self.asked, axis) == named_weight(&recorded.axes, axis));
+        let is_given_up =
+            |axis| find(&self.asked, axis).is_none() && filtered_share(recorded, axis) > TOLERANCE;
+        let has_shifted = |axis| {
+            (filtered_share(recorded, axis) - filtered_share(&self.workload, axis)).abs()
+                > TOLERANCE
+        };
         if !has_same_names
             || recorded.axes.iter().any(is_given_up)
             || !(self.has_filters || recorded.patterns.is_empty())
@@ -82,16 +104,22 @@ impl Wish {
 
 fn find(axes: &[Axis], wanted: &Axis) -> Option<usize> {
     let has_path = |axis: &Axis| {
-        axis.path.iter().map(|step| step.to_lowercase()).eq(wanted.path.iter().map(|step| step.to_lowercase()))
+        axis.path
+            .iter()
+            .map(|step| step.to_lowercase())
+            .eq(wanted.path.iter().map(|step| step.to_lowercase()))
     };
-    axes.iter().position(|axis| axis.part == wanted.part && has_path(axis))
+    axes.iter()
+        .position(|axis| axis.part == wanted.part && has_path(axis))
 }
 
 /// The share of a workload's filters that restrict an axis.
 fn filtered_share(workload: &Workload, axis: &Axis) -> f32 {
     let index = find(&workload.axes, axis);
-    let filtering =
-        workload.patterns.iter().filter(|pattern| pattern.terms.iter().any(|term| Some(term.axis) == index));
+    let filtering = workload
+        .patterns
+        .iter()
+        .filter(|pattern| pattern.terms.iter().any(|term| Some(term.axis) == index));
     filtering.map(|pattern| pattern.weight).sum()
 }
 
@@ -100,7 +128,9 @@ fn row_type(dataset: &Dataset) -> Result<Type> {
     let mut columns: IndexMap<String, (String, String)> = IndexMap::new();
     for files in dataset.files.chunk_by(|a, b| a.schema == b.schema) {
         for (name, sql_type) in files[0].schema.columns() {
-            let (_, known) = columns.entry(name.to_lowercase()).or_insert((name.into(), String::new()));
+            let (_, known) = columns
+                .entry(name.to_lowercase())
+                .or_insert((name.into(), String::new()));
             // A struct that has gained a field has the longer name.
             if sql_type.len() > known.len() && dataset.factory.parse(sql_type).is_ok() {
                 *known = sql_type.into();
@@ -108,34 +138,56 @@ fn row_type(dataset: &Dataset) -> Result<Type> {
         }
     }
     // Where the files have a common type with an order, that one counts.
-    for (path, common) in
-        dataset.columns()?.into_iter().filter(|(path, common)| path.len() == 1 && common.id() != TypeId::List)
+    for (path, common) in dataset
+        .columns()?
+        .into_iter()
+        .filter(|(path, common)| path.len() == 1 && common.id() != TypeId::List)
     {
-        columns.insert(path[0].to_lowercase(), (path[0].clone(), common.to_string()));
+        columns.insert(
+            path[0].to_lowercase(),
+            (path[0].clone(), common.to_string()),
+        );
     }
-    let typed = columns.values().filter(|(name, sql_type)| !name.is_empty() && !sql_type.is_empty());
-    let fields: Vec<String> = typed.map(|(name, sql_type)| format!("{} {sql_type}", quote_identifier(name))).collect();
-    dataset.factory.parse(&format!("STRUCT({})", fields.join(", ")))
+    let typed = columns
+        .values()
+        .filter(|(name, sql_type)| !name.is_empty() && !sql_type.is_empty());
+    let fields: Vec<String> = typed
+        .map(|(name, sql_type)| format!("{} {sql_type}", quote_identifier(name)))
+        .collect();
+    dataset
+        .factory
+        .parse(&format!("STRUCT({})", fields.join(", ")))
 }
 
 /// Rows that could lie in the groups: numbers anywhere between a group's bounds, and other values on one of them.
 fn made_up_rows(statistics: &Statistics<Ordinal>, types: &[AxisType]) -> Vec<Values<'static>> {
     let total: u64 = statistics.rows.iter().sum();
-    let shares: Vec<f64> = statistics.rows.iter().map(|&rows| rows as f64 / total as f64).collect();
+    let shares: Vec<f64> = statistics
+        .rows
+        .iter()
+        .map(|&rows| rows as f64 / total as f64)
+        .collect();
     let (homes, mut rng) = (systematic_sample(&shares, SAMPLE_ROWS), Rng::with_seed(0));
     let on_axis = |(spans, axis_type): (&Vec<Span<Ordinal>>, &AxisType)| {
         let mut data = Values::all_null(axis_type.kind, 0).data;
-        for [min, max] in homes.iter().filter_map(|&group| spans[group].extent.pieces().next()) {
+        for [min, max] in homes
+            .iter()
+            .filter_map(|&group| spans[group].extent.pieces().next())
+        {
             let end = if rng.bool() { min } else { max };
             match (&mut data, min, max, end) {
                 (Data::Integer(values), &Ordinal::Integer(min), &Ordinal::Integer(max), _) => {
                     values.push(rng.u64(min..=max))
                 }
-                (Data::Wide(values), &Ordinal::Wide(min), &Ordinal::Wide(max), _) => values.push(rng.u128(min..=max)),
+                (Data::Wide(values), &Ordinal::Wide(min), &Ordinal::Wide(max), _) => {
+                    values.push(rng.u128(min..=max))
+                }
                 (Data::Float(values), Ordinal::Float(min), Ordinal::Float(max), _) => {
                     values.push(Float::new(min.get() + (max.get() - min.get()) * rng.f64()));
                 }
-                (Data::Text(values), _, _, Ordinal::Text(text)) => values.push(Cow::Owned(text.to_vec())),
+                (Data::Text(values), _, _, Ordinal::Text(text)) => {
+                    values.push(Cow::Owned(text.to_vec()))
+                }
                 _ => {}
             }
         }

@@ -40,23 +40,43 @@ pub struct Side<'a> {
 
 impl BoxArg {
     pub fn new(bind: &Bind, written: Written) -> Result<Self> {
-        Ok(Self { written, double: bind.factory.plain(TypeId::Double)?, float: bind.factory.plain(TypeId::Float)? })
+        Ok(Self {
+            written,
+            double: bind.factory.plain(TypeId::Double)?,
+            float: bind.factory.plain(TypeId::Float)?,
+        })
     }
 
     /// One side for each axis.
     pub fn read<'a>(&self, batch: &'a Batch) -> Result<Vec<Side<'a>>> {
         let mut minima = match self.written {
-            Written::Corners(dims) => [self.parts(batch.arg(0)?, dims)?, self.parts(batch.arg(1)?, dims)?].concat(),
-            Written::Numbers => (0..4).map(|index| batch.arg(index)).collect::<Result<_>>()?,
+            Written::Corners(dims) => [
+                self.parts(batch.arg(0)?, dims)?,
+                self.parts(batch.arg(1)?, dims)?,
+            ]
+            .concat(),
+            Written::Numbers => (0..4)
+                .map(|index| batch.arg(index))
+                .collect::<Result<_>>()?,
             Written::Fields(places) => {
                 let fields = batch.arg(0)?;
                 let types = fields.sql_type().fields()?;
-                places.iter().map(|&at| fields.field(at, &types[at].1)).collect::<Result<_>>()?
+                places
+                    .iter()
+                    .map(|&at| fields.field(at, &types[at].1))
+                    .collect::<Result<_>>()?
             }
         };
         let maxima = minima.split_off(minima.len() / 2);
         let sides = minima.into_iter().zip(maxima).enumerate();
-        sides.map(|(axis, (min, max))| Ok(Side { axis, edges: [self.edge(min)?, self.edge(max)?] })).collect()
+        sides
+            .map(|(axis, (min, max))| {
+                Ok(Side {
+                    axis,
+                    edges: [self.edge(min)?, self.edge(max)?],
+                })
+            })
+            .collect()
     }
 
     /// The parts of a corner, each in the type that it was written in.
@@ -71,7 +91,12 @@ impl BoxArg {
     fn edge<'a>(&self, column: Column<'a>) -> Result<Edge<'a>> {
         let may_round = !matches!(column.sql_type().id(), TypeId::Double | TypeId::Float);
         let exact = column.clone().cast(&self.double)?.values()?;
-        Ok(Edge { exact, as_float: may_round.then(|| column.cast(&self.float)?.values()).transpose()? })
+        Ok(Edge {
+            exact,
+            as_float: may_round
+                .then(|| column.cast(&self.float)?.values())
+                .transpose()?,
+        })
     }
 }
 
@@ -84,7 +109,12 @@ impl Side<'_> {
     /// The minimum and the maximum, each moved outwards to the FLOAT that it rounds to.
     pub fn outer(&self, row: usize) -> Interval {
         let [(min, low), (max, high)] = self.edges.each_ref().map(|Edge { exact, as_float }| {
-            (exact[row], as_float.as_ref().map_or(exact[row], |floats| floats[row].into()))
+            (
+                exact[row],
+                as_float
+                    .as_ref()
+                    .map_or(exact[row], |floats| floats[row].into()),
+            )
         });
         [min.min(low), max.max(high)]
     }
@@ -95,7 +125,11 @@ impl Side<'_> {
         if min.is_nan() || max.is_nan() {
             Err(not_a_number(self.axis))
         } else if min > max {
-            Err(inverted(self.axis, format_args!("{min:?}"), format_args!("{max:?}")))
+            Err(inverted(
+                self.axis,
+                format_args!("{min:?}"),
+                format_args!("{max:?}"),
+            ))
         } else {
             Ok(self.outer(row))
         }

@@ -29,9 +29,17 @@ pub fn register(registry: &Registry, curve: Curve) -> Result<()> {
         "every place within a distance of a centre, on the sphere and on the WGS 84 ellipsoid. bits is 32 by default.",
         "52.52, 13.405, 5000, max_ranges := 8",
     );
-    let radius = radius.untyped(&["lat", "lon"]).nullable("metres").optional("bits", TypeId::Any, DEFAULT_BITS);
+    let radius = radius.untyped(&["lat", "lon"]).nullable("metres").optional(
+        "bits",
+        TypeId::Any,
+        DEFAULT_BITS,
+    );
     registry.list_and_table(with_budget(radius), move |bind| {
-        check_numbers(bind, 3, "the centre's latitude and longitude in degrees, and then the metres")?;
+        check_numbers(
+            bind,
+            3,
+            "the centre's latitude and longitude in degrees, and then the metres",
+        )?;
         if bind.types[2].id() == TypeId::Null {
             bail!("metres is NULL or missing; pass a distance");
         }
@@ -45,14 +53,19 @@ pub fn register(registry: &Registry, curve: Curve) -> Result<()> {
          STRUCT(xmin, ymin, xmax, ymax), and the extent is that of the keys.",
         &format!("{{xmin: 78, ymin: 38, xmax: 82, ymax: 42}}, {SQUARE}"),
     );
-    registry.list_and_table(with_margin(with_extent(shapes.untyped(&["area"]))), move |bind| {
-        let (area, bounds) = (AreaArg::bind(bind, "")?, Bounds::extent(bind, 1, "")?);
-        Call::new(bind, curve, shape_key::grid(), bounds, Keyed::Shapes, 2)?.plan_area(bind, area)
-    })
+    registry.list_and_table(
+        with_margin(with_extent(shapes.untyped(&["area"]))),
+        move |bind| {
+            let (area, bounds) = (AreaArg::bind(bind, "")?, Bounds::extent(bind, 1, "")?);
+            Call::new(bind, curve, shape_key::grid(), bounds, Keyed::Shapes, 2)?
+                .plan_area(bind, area)
+        },
+    )
 }
 
 fn register_bounded(registry: &Registry, curve: Curve) -> Result<()> {
-    let bounded = |covered: &str, arguments: &str| signature(curve, ["bounded"; 2], covered, arguments);
+    let bounded =
+        |covered: &str, arguments: &str| signature(curve, ["bounded"; 2], covered, arguments);
     let between_corners = bounded(
         "a box, and as few other keys as they can. The bounds and bits are those of the keys.",
         "[10, 20], [30, 45], [0, 0], [100, 100], 16",
@@ -86,18 +99,29 @@ fn register_bounded(registry: &Registry, curve: Curve) -> Result<()> {
     )
     .untyped(&["min_point", "max_point", "extent"])
     .optional("bits", TypeId::HugeInt, DEFAULT_BITS);
-    registry.list_and_table(with_budget(within_extent), move |bind| plan_corners_in_extent(bind, curve, 4))?;
+    registry.list_and_table(with_budget(within_extent), move |bind| {
+        plan_corners_in_extent(bind, curve, 4)
+    })?;
 
     let of_area = bounded(
         "a GEOMETRY or a STRUCT(xmin, ymin, xmax, ymax), and everything within margin (default 0) of it, on a grid \
          over an extent. bits is 32 by default.",
         &format!("{TRIANGLE}, {SQUARE}, max_ranges := 8"),
     );
-    let of_area = with_extent(of_area.untyped(&["geom"])).optional("bits", TypeId::Integer, DEFAULT_BITS);
+    let of_area =
+        with_extent(of_area.untyped(&["geom"])).optional("bits", TypeId::Integer, DEFAULT_BITS);
     registry.list_and_table(with_margin(of_area), move |bind| {
         let area = AreaArg::bind(bind, ", or min_point, max_point and the bounds of the keys")?;
         let bounds = Bounds::extent(bind, 1, "")?;
-        Call::new(bind, curve, Shape::new(2, bind.integer(2)?)?, bounds, Keyed::Points, 3)?.plan_area(bind, area)
+        Call::new(
+            bind,
+            curve,
+            Shape::new(2, bind.integer(2)?)?,
+            bounds,
+            Keyed::Points,
+            3,
+        )?
+        .plan_area(bind, area)
     })
 }
 
@@ -110,15 +134,25 @@ fn plan_corners_in_extent(bind: &Bind, curve: Curve, budget: usize) -> Result<Pl
     }
     let bounds = Bounds::extent(bind, 2, OR_CORNERS)?;
     PointArg::xy(bind, &[0, 1])?;
-    Call::new(bind, curve, Shape::new(2, bind.integer(3)?)?, bounds, Keyed::Points, budget)?
-        .plan_box(bind, Written::Corners(2))
+    Call::new(
+        bind,
+        curve,
+        Shape::new(2, bind.integer(3)?)?,
+        bounds,
+        Keyed::Points,
+        budget,
+    )?
+    .plan_box(bind, Written::Corners(2))
 }
 
 fn register_latlon(registry: &Registry, curve: Curve) -> Result<()> {
-    let latlon = |covered: &str, arguments: &str| signature(curve, ["latlon"; 2], covered, arguments);
+    let latlon =
+        |covered: &str, arguments: &str| signature(curve, ["latlon"; 2], covered, arguments);
     let plan_area = move |bind: &Bind| {
-        let otherwise =
-            format!(", or min_lat, min_lon, max_lat, max_lon; {}_ranges_radius covers a circle", curve.name());
+        let otherwise = format!(
+            ", or min_lat, min_lon, max_lat, max_lon; {}_ranges_radius covers a circle",
+            curve.name()
+        );
         let area = AreaArg::bind(bind, &otherwise)?;
         Call::on_the_globe(bind, curve, 1)?.plan_area(bind, area)
     };
@@ -145,12 +179,22 @@ fn register_latlon(registry: &Registry, curve: Curve) -> Result<()> {
          (default 0) degrees of it. bits is 32 by default. A box with xmin > xmax crosses 180 degrees.",
         "'LINESTRING (2.35 48.86, 13.4 52.52)'::GEOMETRY, margin := 0.1",
     );
-    let of_area = of_area.untyped(&["geom"]).optional("bits", TypeId::Any, DEFAULT_BITS);
-    registry.list_and_table(with_budget(of_area).optional("margin", TypeId::Any, 0), plan_area)
+    let of_area = of_area
+        .untyped(&["geom"])
+        .optional("bits", TypeId::Any, DEFAULT_BITS);
+    registry.list_and_table(
+        with_budget(of_area).optional("margin", TypeId::Any, 0),
+        plan_area,
+    )
 }
 
 /// `names` ends the function's name and that of its encoder.
-fn signature(curve: Curve, [name, encoder]: [&str; 2], covered: &str, arguments: &str) -> Signature {
+fn signature(
+    curve: Curve,
+    [name, encoder]: [&str; 2],
+    covered: &str,
+    arguments: &str,
+) -> Signature {
     let (name, curve) = (format!("{}_ranges_{name}", curve.name()), curve.name());
     let description = format!(
         "At most max_ranges (default 64) inclusive ranges (lo, hi) of the keys of {curve}_encode_{encoder} that cover \

@@ -5,7 +5,9 @@ use std::fmt::Display;
 use crate::bail;
 use crate::curve::cover::{Budget, Covers, DEFAULT_MAX_RANGES};
 use crate::curve::{Width, Word};
-use crate::host::{Batch, Bind, Error, Factory, Interrupts, Output, Result, Signature, Type, TypeId};
+use crate::host::{
+    Batch, Bind, Error, Factory, Interrupts, Output, Result, Signature, Type, TypeId,
+};
 
 /// Declares `max_ranges`.
 pub fn with_budget(signature: Signature) -> Signature {
@@ -39,7 +41,11 @@ pub fn write_ranges<K: Word>(
     output: Output,
     mut add: impl FnMut(usize, Budget, &mut Covers<K>) -> Result<()>,
 ) -> Result<()> {
-    let read = |index| batch.nullable_arg(index)?.cast(&batch.factory().plain(TypeId::HugeInt)?);
+    let read = |index| {
+        batch
+            .nullable_arg(index)?
+            .cast(&batch.factory().plain(TypeId::HugeInt)?)
+    };
     let budgets = budget_index.into().map(read).transpose()?;
     let max_ranges = match &budgets {
         Some(budgets) => budgets.values::<i128>()?,
@@ -57,7 +63,12 @@ pub fn write_ranges<K: Word>(
         add(row, Budget::new(max_ranges[row])?, &mut covers)?;
         lengths[row] = covers.lo.len() - start;
     }
-    for (field, keys) in output.lists(&lengths)?.fields::<2>()?.into_iter().zip([covers.lo, covers.hi]) {
+    for (field, keys) in output
+        .lists(&lengths)?
+        .fields::<2>()?
+        .into_iter()
+        .zip([covers.lo, covers.hi])
+    {
         field.values()?.copy_from_slice(&keys);
     }
     Ok(())

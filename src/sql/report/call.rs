@@ -11,8 +11,7 @@ const READER_OPTIONS: [&str; 2] = ["hive_partitioning", "union_by_name"];
 /// The scalar function's arguments before the report's own: two digests and the origin.
 const SHARED_ARGUMENTS: usize = 3;
 /// The name of the only column that a bare name in an argument could refer to; see call.sql.
-const BARE_NAME_CURE: &str =
-    "lindel: put names and filters in quotes, as in ['x', 'y'] or 'x > 5', and name an argument with :=";
+const BARE_NAME_CURE: &str = "lindel: put names and filters in quotes, as in ['x', 'y'] or 'x > 5', and name an argument with :=";
 
 /// The names and types of a result's columns.
 pub type Columns = &'static [(&'static str, TypeId)];
@@ -65,22 +64,33 @@ impl Cell<'_> {
 
 impl Rows<'_, '_> {
     /// Writes `len` rows, which `cells` gives by their number.
-    pub fn write<'c, const N: usize>(self, len: usize, cells: impl Fn(usize) -> [Cell<'c>; N]) -> Result<()> {
+    pub fn write<'c, const N: usize>(
+        self,
+        len: usize,
+        cells: impl Fn(usize) -> [Cell<'c>; N],
+    ) -> Result<()> {
         let mut outputs = self.lists.list(self.row, len)?.fields::<N>()?;
         let mut words = [const { Vec::new() }; N];
         for row in 0..len {
-            for ((cell, output), words) in cells(row).into_iter().zip(&mut outputs).zip(&mut words) {
+            for ((cell, output), words) in cells(row).into_iter().zip(&mut outputs).zip(&mut words)
+            {
                 if let Cell::Text(None) | Cell::Count(None) = cell {
                     output.set_null(row)?;
                 }
                 match cell {
-                    Cell::Text(text) => text.map_or(Ok(()), |text| output.set_bytes(row, text.as_bytes()))?,
+                    Cell::Text(text) => {
+                        text.map_or(Ok(()), |text| output.set_bytes(row, text.as_bytes()))?
+                    }
                     Cell::Count(count) => words.push(count.unwrap_or(0)),
                     Cell::Share(share) => words.push(share.to_bits()),
                 }
             }
         }
-        for (output, words) in outputs.into_iter().zip(words).filter(|(_, words)| !words.is_empty()) {
+        for (output, words) in outputs
+            .into_iter()
+            .zip(words)
+            .filter(|(_, words)| !words.is_empty())
+        {
             output.values()?.copy_from_slice(&words);
         }
         Ok(())
@@ -88,25 +98,39 @@ impl Rows<'_, '_> {
 }
 
 fn internal(name: &str, user: &str) -> Signature {
-    Signature::new(name, format!("Internal to {user}."), "FROM lindel_score('cities.parquet', ['lon', 'lat'])")
+    Signature::new(
+        name,
+        format!("Internal to {user}."),
+        "FROM lindel_score('cities.parquet', ['lon', 'lat'])",
+    )
 }
 
 /// Registers what all reports share.
 pub fn register_query(registry: &Registry) -> Result<()> {
-    let query = internal("__lindel_statistics", "the reports").untyped(&["caller", "path", "with_pages"]);
+    let query =
+        internal("__lindel_statistics", "the reports").untyped(&["caller", "path", "with_pages"]);
     registry.scalar(query.returns(TypeId::Varchar), plan_query)
 }
 
 impl Report {
     /// Registers the table macro, and the scalar function behind it.
     pub fn register(&'static self, registry: &Registry) -> Result<()> {
-        let Self { name, reads_pages, .. } = self;
+        let Self {
+            name, reads_pages, ..
+        } = self;
         let parameters = [self.parameters, &READER_OPTIONS].concat();
-        let scalar = internal(&format!("__{name}"), name).typed(&["footers", "pages"], TypeId::Blob);
-        let scalar = scalar.required("origin", TypeId::Varchar).untyped(&parameters);
+        let scalar =
+            internal(&format!("__{name}"), name).typed(&["footers", "pages"], TypeId::Blob);
+        let scalar = scalar
+            .required("origin", TypeId::Varchar)
+            .untyped(&parameters);
         registry.scalar(scalar, |bind| self.plan(bind))?;
 
-        let arguments = parameters.iter().map(|name| quote_identifier(name)).collect::<Vec<_>>().join(", ");
+        let arguments = parameters
+            .iter()
+            .map(|name| quote_identifier(name))
+            .collect::<Vec<_>>()
+            .join(", ");
         let cure = quote_identifier(BARE_NAME_CURE);
         let body = format!(
             include_str!("call.sql"),
@@ -116,27 +140,49 @@ impl Report {
             reads_pages = reads_pages
         );
         let signature = Signature::new(*name, self.description, self.example).untyped(&["path"]);
-        registry.table_macro(parameters.into_iter().fold(signature, Signature::nullable), &body)
+        registry.table_macro(
+            parameters.into_iter().fold(signature, Signature::nullable),
+            &body,
+        )
     }
 
     fn plan(&'static self, bind: &Bind) -> Result<Plan> {
-        let types: Vec<TypeId> = bind.types[SHARED_ARGUMENTS..].iter().map(|argument| argument.id()).collect();
+        let types: Vec<TypeId> = bind.types[SHARED_ARGUMENTS..]
+            .iter()
+            .map(|argument| argument.id())
+            .collect();
         // Arguments that should have been in a list spill over into the options.
-        if types[self.parameters.len()..].iter().any(|id| !matches!(id, TypeId::Null | TypeId::Boolean)) {
-            let message = format!("there are too many arguments, or an option is not true or false; {}", self.usage);
+        if types[self.parameters.len()..]
+            .iter()
+            .any(|id| !matches!(id, TypeId::Null | TypeId::Boolean))
+        {
+            let message = format!(
+                "there are too many arguments, or an option is not true or false; {}",
+                self.usage
+            );
             return Err(Error::new(message).in_caller(self.name));
         }
-        let result = bind.factory.list(&bind.factory.record((self.columns)(&types))?)?;
-        Ok(Plan::new(result, |batch, output| self.run_batch(batch, output).map_err(|error| error.in_caller(self.name))))
+        let result = bind
+            .factory
+            .list(&bind.factory.record((self.columns)(&types))?)?;
+        Ok(Plan::new(result, |batch, output| {
+            self.run_batch(batch, output)
+                .map_err(|error| error.in_caller(self.name))
+        }))
     }
 
     fn run_batch(&self, batch: &Batch, mut lists: Output) -> Result<()> {
         let count = SHARED_ARGUMENTS + self.parameters.len() + READER_OPTIONS.len();
-        let all = (0..count).map(|index| batch.nullable_arg(index)).collect::<Result<Vec<_>>>()?;
+        let all = (0..count)
+            .map(|index| batch.nullable_arg(index))
+            .collect::<Result<Vec<_>>>()?;
         let (arguments, options) = all[SHARED_ARGUMENTS..].split_at(self.parameters.len());
         for row in 0..batch.len() {
-            let [footers, pages, origin] = [0, 1, 2].map(|index| all[index].bytes(row).unwrap_or_default());
-            let is_off = |option: &Column| Ok::<_, Error>(!option.is_null(row) && !option.value(row)?.boolean()?);
+            let [footers, pages, origin] =
+                [0, 1, 2].map(|index| all[index].bytes(row).unwrap_or_default());
+            let is_off = |option: &Column| {
+                Ok::<_, Error>(!option.is_null(row) && !option.value(row)?.boolean()?)
+            };
             let mut dataset = Dataset::new(batch.factory(), footers, pages)?;
             let origin: Origin = serde_json::from_slice(origin)?;
             dataset.settings = ScanSettings::of_session(batch.factory())?;
@@ -144,9 +190,22 @@ impl Report {
                 dataset.partitions = Partitions::none(dataset.files.len());
             }
             if is_off(&options[1])? {
-                bail!("union_by_name is false, but reports always match the files' columns by name; leave it out");
+                bail!(
+                    "union_by_name is false, but reports always match the files' columns by name; leave it out"
+                );
             }
-            (self.run)(&Call { dataset, origin, arguments, row }, Rows { lists: &mut lists, row })?;
+            (self.run)(
+                &Call {
+                    dataset,
+                    origin,
+                    arguments,
+                    row,
+                },
+                Rows {
+                    lists: &mut lists,
+                    row,
+                },
+            )?;
         }
         Ok(())
     }

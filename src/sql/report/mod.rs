@@ -19,6 +19,13 @@ use crate::host::{Registry, Result};
 
 pub fn register(registry: &Registry) -> Result<()> {
     call::register_query(registry)?;
-    let reports = [&row_groups::REPORT, &overlap::REPORT, &score::REPORT, &plot::REPORT];
-    reports.into_iter().try_for_each(|report| report.register(registry))
+    let reports = [
+        &row_groups::REPORT,
+        &overlap::REPORT,
+        &score::REPORT,
+        &plot::REPORT,
+    ];
+    reports
+        .into_iter()
+        .try_for_each(|report| report.register(registry))
 }

@@ -19,7 +19,13 @@ pub static REPORT: Report = Report {
     parameters: &["box", "filters"],
     usage: USAGE,
     reads_pages: true,
-    columns: |types| if types.contains(&TypeId::Struct) { &COLUMNS[2..6] } else { COLUMNS },
+    columns: |types| {
+        if types.contains(&TypeId::Struct) {
+            &COLUMNS[2..6]
+        } else {
+            COLUMNS
+        }
+    },
     run,
 };
 
@@ -41,7 +47,10 @@ fn run(call: &Call, rows: Rows) -> Result<()> {
     };
     let mut axes = Axes::new(&call.dataset);
     let question = Question::new(call, argument, &mut axes)?;
-    let all = [call.dataset.groups.len() as u64, axes.groups.rows.iter().sum()];
+    let all = [
+        call.dataset.groups.len() as u64,
+        axes.groups.rows.iter().sum(),
+    ];
     let (scanner, mut interrupts) = (axes.into_scanner(), Interrupts::new(call.dataset.factory));
     // A statement that does not scan the source has no counts, which keeps it out of sums and means.
     let mut read_by = |scans: &[Scan]| {
@@ -49,7 +58,13 @@ fn run(call: &Call, rows: Rows) -> Result<()> {
         Ok((!scans.is_empty()).then(|| scanner.count(&slices)))
     };
     let counts = |read: Option<[u64; 2]>| {
-        [Some(all[0]), read.map(|[groups, _]| groups), Some(all[1]), read.map(|[_, rows]| rows)].map(Cell::Count)
+        [
+            Some(all[0]),
+            read.map(|[groups, _]| groups),
+            Some(all[1]),
+            read.map(|[_, rows]| rows),
+        ]
+        .map(Cell::Count)
     };
     match question {
         Question::Box(scan) => {
@@ -57,12 +72,19 @@ fn run(call: &Call, rows: Rows) -> Result<()> {
             rows.write(1, |_| counts(read))
         }
         Question::Texts { texts, log } => {
-            let reads = log.readings.iter().map(|reading| read_by(&reading.scans)).collect::<Result<Vec<_>>>()?;
+            let reads = log
+                .readings
+                .iter()
+                .map(|reading| read_by(&reading.scans))
+                .collect::<Result<Vec<_>>>()?;
             rows.write(texts.len(), |row| {
                 let reading = &log.readings[log.order[row]];
                 let [groups, groups_read, rows, rows_read] = counts(reads[log.order[row]]);
                 let terms = Cell::Text(Some(&*reading.terms).filter(|terms| !terms.is_empty()));
-                let (filter, remark) = (Cell::Text(Some(texts[row])), Cell::Text(reading.remark.as_deref()));
+                let (filter, remark) = (
+                    Cell::Text(Some(texts[row])),
+                    Cell::Text(reading.remark.as_deref()),
+                );
                 [filter, terms, groups, groups_read, rows, rows_read, remark]
             })
         }

@@ -31,24 +31,42 @@ fn run(call: &Call, rows: Rows) -> Result<()> {
         [(only, _)] => bail!("\"{}\" is one axis; name another column as y", only.name()),
         // Of a geometry that is named as x or as y, that axis counts.
         [x, .., y] if selection.columns.len() <= 2 => [x, y],
-        _ => bail!("there are {} columns; {}", selection.columns.len(), REPORT.usage),
+        _ => bail!(
+            "there are {} columns; {}",
+            selection.columns.len(),
+            REPORT.usage
+        ),
     };
 
     let mut axes = Axes::new(&call.dataset);
     let has_filters = !filters.is_null(call.row);
-    let scans = has_filters.then(|| Question::new(call, filters, &mut axes)?.into_scans()).transpose()?;
-    let drawn = [axes.push(x.0, x.1, &x.0.common)?, axes.push(y.0, y.1, &y.0.common)?];
+    let scans = has_filters
+        .then(|| Question::new(call, filters, &mut axes)?.into_scans())
+        .transpose()?;
+    let drawn = [
+        axes.push(x.0, x.1, &x.0.common)?,
+        axes.push(y.0, y.1, &y.0.common)?,
+    ];
     let total = axes.groups.rows.iter().sum::<u64>().max(1);
     let scanner = axes.into_scanner();
-    let read =
-        scans.map(|scans| scanner.slices_read(&scans, &mut Interrupts::new(call.dataset.factory))).transpose()?;
+    let read = scans
+        .map(|scans| scanner.slices_read(&scans, &mut Interrupts::new(call.dataset.factory)))
+        .transpose()?;
     let tile = |(slice, &group): (usize, &usize)| Tile {
         group,
         extents: drawn.map(|axis| &scanner.slices.statistics.spans[axis][slice].extent),
-        is_read: read.as_ref().is_some_and(|read| read.binary_search(&slice).is_ok()),
+        is_read: read
+            .as_ref()
+            .is_some_and(|read| read.binary_search(&slice).is_ok()),
     };
     let tiles: Vec<Tile> = scanner.slices.groups.iter().enumerate().map(tile).collect();
-    let share_read = read.as_ref().map(|read| scanner.count(read)[1] as f64 / total as f64);
-    let svg = plot([&stored_axis(x.0, x.1)?, &stored_axis(y.0, y.1)?], &tiles, share_read)?;
+    let share_read = read
+        .as_ref()
+        .map(|read| scanner.count(read)[1] as f64 / total as f64);
+    let svg = plot(
+        [&stored_axis(x.0, x.1)?, &stored_axis(y.0, y.1)?],
+        &tiles,
+        share_read,
+    )?;
     rows.write(1, |_| [Cell::Text(Some(&svg))])
 }

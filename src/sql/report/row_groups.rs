@@ -34,8 +34,11 @@ pub static REPORT: Report = Report {
 
 fn run(call: &Call, rows: Rows) -> Result<()> {
     let selection = Selection::new(call, call.arguments)?;
-    let axes =
-        selection.axes().into_iter().map(|(lookup, axis)| stored_axis(lookup, axis)).collect::<Result<Vec<_>>>()?;
+    let axes = selection
+        .axes()
+        .into_iter()
+        .map(|(lookup, axis)| stored_axis(lookup, axis))
+        .collect::<Result<Vec<_>>>()?;
     let shares: Vec<Vec<f64>> = axes.iter().map(Axis::shares).collect();
     rows.write(call.dataset.groups.len() * axes.len(), |row| {
         let (index, axis) = (row / axes.len(), row % axes.len());
@@ -55,13 +58,25 @@ fn run(call: &Call, rows: Rows) -> Result<()> {
 /// One axis of a column as it is stored, whatever a scan could make of that.
 pub fn stored_axis<'a>(lookup: &Lookup<'a>, axis: usize) -> Result<Axis<'a>> {
     let chunks = lookup.chunks(axis)?;
-    let extents =
-        lookup.spans(&chunks, &lookup.common)?.iter().map(|span| span.extent.map(Ordinal::as_stored)).collect();
-    let texts = chunks
+    let extents = lookup
+        .spans(&chunks, &lookup.common)?
         .iter()
-        .map(|(chunk, _)| [chunk.min, chunk.max].map(|end| String::from_utf8_lossy(end.unwrap_or_default())));
-    let unit = if lookup.is_spatial() { Unit::Coordinate } else { unit(lookup.common.id()) };
-    Ok(Axis { name: lookup.axis_name(axis), unit, extents, texts: texts.collect() })
+        .map(|span| span.extent.map(Ordinal::as_stored))
+        .collect();
+    let texts = chunks.iter().map(|(chunk, _)| {
+        [chunk.min, chunk.max].map(|end| String::from_utf8_lossy(end.unwrap_or_default()))
+    });
+    let unit = if lookup.is_spatial() {
+        Unit::Coordinate
+    } else {
+        unit(lookup.common.id())
+    };
+    Ok(Axis {
+        name: lookup.axis_name(axis),
+        unit,
+        extents,
+        texts: texts.collect(),
+    })
 }
 
 fn unit(id: TypeId) -> Unit {
@@ -72,7 +87,13 @@ fn unit(id: TypeId) -> Unit {
         TimestampMs => 1_000_000,
         Time | Timestamp | TimestampTz => 1000,
         TimeNs | TimestampNs | TimestampTzNs => 1,
-        _ => return if id.is_numeric() { Unit::Number } else { Unit::Text },
+        _ => {
+            return if id.is_numeric() {
+                Unit::Number
+            } else {
+                Unit::Text
+            };
+        }
     };
     Unit::Time {
         nanoseconds,

@@ -26,7 +26,13 @@ pub struct Scanner {
 impl Axes {
     /// No axes yet.
     pub fn new(dataset: &Dataset) -> Self {
-        Self { groups: Statistics { rows: dataset.group_rows(), spans: Vec::new() }, pages: Vec::new() }
+        Self {
+            groups: Statistics {
+                rows: dataset.group_rows(),
+                spans: Vec::new(),
+            },
+            pages: Vec::new(),
+        }
     }
 
     /// Adds one axis of a column, with its values in the order of `common`. Returns its number.
@@ -39,7 +45,9 @@ impl Axes {
     /// For each row group, the pages that a scan can skip on one axis; 1 if there are none.
     pub fn page_counts(&self, axis: usize) -> Vec<usize> {
         let mut counts = vec![1; self.groups.rows.len()];
-        self.pages[axis].chunk_by(|a, b| a.group == b.group).for_each(|pages| counts[pages[0].group] = pages.len());
+        self.pages[axis]
+            .chunk_by(|a, b| a.group == b.group)
+            .for_each(|pages| counts[pages[0].group] = pages.len());
         counts
     }
 
@@ -47,8 +55,14 @@ impl Axes {
     pub fn into_scanner(self) -> Scanner {
         let slices = Slices::new(&self.groups, &self.pages);
         let start = |group| slices.groups.partition_point(|&other| other < group);
-        let members = (0..self.groups.rows.len()).map(|group| start(group)..start(group + 1)).collect();
-        Scanner { groups: self.groups, slices, members }
+        let members = (0..self.groups.rows.len())
+            .map(|group| start(group)..start(group + 1))
+            .collect();
+        Scanner {
+            groups: self.groups,
+            slices,
+            members,
+        }
     }
 }
 
@@ -68,23 +82,49 @@ impl Scanner {
 
     /// The number of row groups that these slices lie in, and their rows.
     pub fn count(&self, slices: &[usize]) -> [u64; 2] {
-        let groups = slices.chunk_by(|&a, &b| self.slices.groups[a] == self.slices.groups[b]).count();
-        [groups as u64, slices.iter().map(|&slice| self.slices.statistics.rows[slice]).sum()]
+        let groups = slices
+            .chunk_by(|&a, &b| self.slices.groups[a] == self.slices.groups[b])
+            .count();
+        [
+            groups as u64,
+            slices
+                .iter()
+                .map(|&slice| self.slices.statistics.rows[slice])
+                .sum(),
+        ]
     }
 
     /// Each `?` takes a value that is typical of what the other terms leave, so that they do not rule each other out.
-    fn read_by(&self, Scan { filter, placeholders }: &Scan) -> Vec<usize> {
+    fn read_by(
+        &self,
+        Scan {
+            filter,
+            placeholders,
+        }: &Scan,
+    ) -> Vec<usize> {
         let statistics = &self.slices.statistics;
-        let candidates = self.groups.units_read(filter).flat_map(|group| self.members[group].clone());
-        let mut read: Vec<usize> = candidates.filter(|&slice| statistics.is_read(slice, filter)).collect();
+        let candidates = self
+            .groups
+            .units_read(filter)
+            .flat_map(|group| self.members[group].clone());
+        let mut read: Vec<usize> = candidates
+            .filter(|&slice| statistics.is_read(slice, filter))
+            .collect();
         for &(axis, placeholder) in placeholders {
             let sample = read.iter().step_by(read.len() / SAMPLED_SLICES + 1);
             let extents = sample.map(|&slice| &statistics.spans[axis][slice].extent);
-            let mut bounds: Vec<&Ordinal> = extents.flat_map(|extent| extent.pieces()).flatten().collect();
+            let mut bounds: Vec<&Ordinal> = extents
+                .flat_map(|extent| extent.pieces())
+                .flatten()
+                .collect();
             bounds.sort_unstable();
-            let quantile =
-                |_, share: f64| Some(bounds[(bounds.len().checked_sub(1)? as f64 * share) as usize].as_stored());
-            let alone = Scan { filter: Filter { terms: Vec::new() }, placeholders: vec![(axis, placeholder)] };
+            let quantile = |_, share: f64| {
+                Some(bounds[(bounds.len().checked_sub(1)? as f64 * share) as usize].as_stored())
+            };
+            let alone = Scan {
+                filter: Filter { terms: Vec::new() },
+                placeholders: vec![(axis, placeholder)],
+            };
             let typical = alone.with_typical_values(quantile);
             read.retain(|&slice| statistics.is_read(slice, &typical));
         }

@@ -63,14 +63,30 @@ impl<'a> Dataset<'a> {
         let mut groups = Vec::new();
         for (file, File { group_rows, .. }) in files.iter().enumerate() {
             // No sum of rows can then overflow, whatever a damaged footer claims.
-            groups.extend(group_rows.iter().enumerate().map(|(id, &rows)| Group { file, id, rows: rows.min(1 << 36) }));
+            groups.extend(group_rows.iter().enumerate().map(|(id, &rows)| Group {
+                file,
+                id,
+                rows: rows.min(1 << 36),
+            }));
         }
         let partitions = Partitions::new(&files.iter().map(|file| file.name).collect::<Vec<_>>());
         let mut page_runs = HashMap::<_, Vec<_>>::new();
-        for PageRun { file, leaf, entries } in decode(pages)? {
+        for PageRun {
+            file,
+            leaf,
+            entries,
+        } in decode(pages)?
+        {
             page_runs.entry((file, leaf)).or_default().push(entries);
         }
-        Ok(Self { factory, files, groups, partitions, settings: ScanSettings::default(), page_runs })
+        Ok(Self {
+            factory,
+            files,
+            groups,
+            partitions,
+            settings: ScanSettings::default(),
+            page_runs,
+        })
     }
 
     /// The rows of each group.
@@ -86,27 +102,51 @@ impl<'a> Dataset<'a> {
             spans.push(lookup.group_spans(0, &lookup.common)?);
             types.push(lookup.axis_type()?);
         }
-        Ok((Statistics { rows: self.group_rows(), spans }, types))
+        Ok((
+            Statistics {
+                rows: self.group_rows(),
+                spans,
+            },
+            types,
+        ))
     }
 
     /// The path of every leaf and partition key, and the type that holds its values in all files. Where there is none,
     /// the type is one that has no order.
     pub fn columns(&self) -> Result<Vec<(Vec<String>, Type)>> {
-        let folded = |path: &[String]| path.iter().map(|step| step.to_lowercase()).collect::<Vec<_>>();
+        let folded = |path: &[String]| {
+            path.iter()
+                .map(|step| step.to_lowercase())
+                .collect::<Vec<_>>()
+        };
         let mut found = IndexMap::<_, (_, BTreeSet<&str>)>::new();
         for files in self.files.chunk_by(|a, b| a.schema == b.schema) {
             for (path, sql_type) in files[0].schema.leaves() {
-                found.entry(folded(&path)).or_insert((path, BTreeSet::new())).1.insert(sql_type);
+                found
+                    .entry(folded(&path))
+                    .or_insert((path, BTreeSet::new()))
+                    .1
+                    .insert(sql_type);
             }
         }
         for (key, name) in self.partitions.keys.iter().enumerate() {
-            let (path, (sql_type, _)) = (vec![name.clone()], self.partitions.typed(self.factory, key)?);
+            let (path, (sql_type, _)) = (
+                vec![name.clone()],
+                self.partitions.typed(self.factory, key)?,
+            );
             found.insert(folded(&path), (path, [sql_type].into()));
         }
         let unordered = self.factory.list(&self.factory.plain(TypeId::Integer)?)?;
         let common = |names: BTreeSet<&str>| {
-            let types: Vec<Type> = names.iter().map(|name| self.factory.parse(name).ok()).collect::<Option<_>>()?;
-            if types.len() == 1 { types.into_iter().next() } else { comparable(self.factory, &types) }
+            let types: Vec<Type> = names
+                .iter()
+                .map(|name| self.factory.parse(name).ok())
+                .collect::<Option<_>>()?;
+            if types.len() == 1 {
+                types.into_iter().next()
+            } else {
+                comparable(self.factory, &types)
+            }
         };
         Ok(found
             .into_values()
@@ -115,12 +155,20 @@ impl<'a> Dataset<'a> {
     }
 
     /// The pages of one leaf of a file, in the order of their rows.
-    pub(super) fn index_entries(&self, file: &File<'a>, leaf: usize) -> Result<Vec<IndexEntry<'a>>> {
+    pub(super) fn index_entries(
+        &self,
+        file: &File<'a>,
+        leaf: usize,
+    ) -> Result<Vec<IndexEntry<'a>>> {
         let mut entries: Vec<IndexEntry> = Vec::new();
         for run in self.page_runs.get(&(file.name, leaf)).into_iter().flatten() {
             entries.extend(decode(run)?);
         }
-        entries.retain(|entry| file.group_rows.get(entry.group).is_some_and(|&rows| entry.first_row < rows));
+        entries.retain(|entry| {
+            file.group_rows
+                .get(entry.group)
+                .is_some_and(|&rows| entry.first_row < rows)
+        });
         entries.sort_by_key(|entry| (entry.group, entry.first_row));
         entries.dedup_by_key(|entry| (entry.group, entry.first_row));
         Ok(entries)

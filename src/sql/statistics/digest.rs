@@ -72,7 +72,10 @@ impl Chunk<'_> {
         distinct: None,
     };
     /// A chunk that holds nothing but NULL.
-    pub const ALL_NULL: Self = Self { is_all_null: true, ..Self::UNKNOWN };
+    pub const ALL_NULL: Self = Self {
+        is_all_null: true,
+        ..Self::UNKNOWN
+    };
 
     /// Whether it says where its values lie.
     pub fn is_known(&self) -> bool {
@@ -83,7 +86,11 @@ impl Chunk<'_> {
 impl<'a> File<'a> {
     /// One for each row group.
     pub fn chunks(&self, leaf: usize, stored: Stored) -> Result<Vec<Chunk<'a>>> {
-        let mut chunks = decode(self.leaves.get(leaf).map_or(&[], |runs| runs[stored as usize]))?;
+        let mut chunks = decode(
+            self.leaves
+                .get(leaf)
+                .map_or(&[], |runs| runs[stored as usize]),
+        )?;
         chunks.resize(self.group_rows.len(), Chunk::UNKNOWN);
         Ok(chunks)
     }
@@ -108,5 +115,7 @@ pub fn decode<'a, T: Deserialize<'a>>(mut digest: &'a [u8]) -> Result<Vec<T>> {
 
 /// The error for a direct call of an internal function.
 pub fn misuse() -> Error {
-    Error::new("these are not the statistics that lindel gathers; call the report with a path or a table's name")
+    Error::new(
+        "these are not the statistics that lindel gathers; call the report with a path or a table's name",
+    )
 }

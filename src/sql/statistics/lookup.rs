@@ -10,7 +10,9 @@ use super::partitions::KeyValues;
 use super::schema::{AXIS_NAMES, Place, Stored, Target};
 use crate::bail;
 use crate::host::{Error, Result, Type, TypeId};
-use crate::pruning::{Axis, AxisType, Extent, Float, Ordinal, Page, Part, Span, no_such_stored_column, resolve};
+use crate::pruning::{
+    Axis, AxisType, Extent, Float, Ordinal, Page, Part, Span, no_such_stored_column, resolve,
+};
 use crate::sql::layout::request::quoted_path;
 use crate::sql::values::axis_type;
 
@@ -46,9 +48,21 @@ impl<'a> Lookup<'a> {
         if let Some(key) = resolve(&keys, name) {
             let (sql_type, values) = partitions.typed(factory, key)?;
             let (path, common) = (keys[key].to_vec(), factory.parse(sql_type)?);
-            let first = Rc::new(Target { path, sql_type, collation: None, axes: vec![Vec::new()], only_axis: None });
+            let first = Rc::new(Target {
+                path,
+                sql_type,
+                collation: None,
+                axes: vec![Vec::new()],
+                only_axis: None,
+            });
             let types = [(sql_type, common.clone())].into();
-            return Ok(Self { dataset, first, holder: Holder::Paths(key, values), types, common });
+            return Ok(Self {
+                dataset,
+                first,
+                holder: Holder::Paths(key, values),
+                types,
+                common,
+            });
         }
 
         let (mut targets, mut found) = (Vec::new(), Vec::new());
@@ -57,15 +71,30 @@ impl<'a> Lookup<'a> {
             found.extend(target.clone());
             targets.extend(std::iter::repeat_n(target, files.len()));
         }
-        let first = found.first().cloned().ok_or_else(|| unknown(dataset, name))?;
+        let first = found
+            .first()
+            .cloned()
+            .ok_or_else(|| unknown(dataset, name))?;
         let (types, common) = stored_types(dataset, &found)?;
-        Ok(Self { dataset, first, holder: Holder::Footers(targets), types, common })
+        Ok(Self {
+            dataset,
+            first,
+            holder: Holder::Footers(targets),
+            types,
+            common,
+        })
     }
 
     /// Finds one axis of a workload.
     pub fn of_axis(dataset: &'a Dataset<'a>, axis: &Axis) -> Result<Self> {
-        let side = [Part::X, Part::Y].iter().position(|&part| part == axis.part).map(|side| AXIS_NAMES[side].into());
-        Self::of_path(dataset, &axis.path.iter().cloned().chain(side).collect::<Vec<_>>())
+        let side = [Part::X, Part::Y]
+            .iter()
+            .position(|&part| part == axis.part)
+            .map(|side| AXIS_NAMES[side].into());
+        Self::of_path(
+            dataset,
+            &axis.path.iter().cloned().chain(side).collect::<Vec<_>>(),
+        )
     }
 
     /// Finds a column, and then the struct fields below it.
@@ -75,7 +104,11 @@ impl<'a> Lookup<'a> {
 
     /// The name as the files spell it.
     pub fn name(&self) -> String {
-        if self.dims() == 1 { self.axis_name(0) } else { self.first.path.join(".") }
+        if self.dims() == 1 {
+            self.axis_name(0)
+        } else {
+            self.first.path.join(".")
+        }
     }
 
     /// 2 for a geometry, a box or a point, and otherwise 1.
@@ -85,19 +118,34 @@ impl<'a> Lookup<'a> {
 
     /// One of its axes, as a workload that names it has it.
     pub fn axis(&self, axis: usize) -> Axis {
-        let part = self.side(axis).map_or(Part::Value, |side| [Part::X, Part::Y][side]);
-        Axis { path: self.first.path.clone(), part, weight: 1.0 }
+        let part = self
+            .side(axis)
+            .map_or(Part::Value, |side| [Part::X, Part::Y][side]);
+        Axis {
+            path: self.first.path.clone(),
+            part,
+            weight: 1.0,
+        }
     }
 
     /// The name of one axis, such as `geom.x`.
     pub fn axis_name(&self, axis: usize) -> String {
-        let steps = self.first.path.iter().map(String::as_str).chain(self.side(axis).map(|side| AXIS_NAMES[side]));
+        let steps = self
+            .first
+            .path
+            .iter()
+            .map(String::as_str)
+            .chain(self.side(axis).map(|side| AXIS_NAMES[side]));
         steps.collect::<Vec<_>>().join(".")
     }
 
     /// 0 for the x of a geometry or a box, and 1 for its y.
     fn side(&self, axis: usize) -> Option<usize> {
-        if self.dims() == 2 { Some(axis) } else { self.first.only_axis }
+        if self.dims() == 2 {
+            Some(axis)
+        } else {
+            self.first.only_axis
+        }
     }
 
     /// What its axes are like. Those of a column that can hold only NULL are taken for integers.
@@ -110,7 +158,11 @@ impl<'a> Lookup<'a> {
 
     /// Its number among the partition keys, if it is one.
     pub fn partition_key(&self) -> Option<usize> {
-        if let Holder::Paths(key, _) = self.holder { Some(key) } else { None }
+        if let Holder::Paths(key, _) = self.holder {
+            Some(key)
+        } else {
+            None
+        }
     }
 
     /// Whether it is a geometry, a box or a point, or one axis of those.
@@ -130,7 +182,10 @@ impl<'a> Lookup<'a> {
 
     /// The collation of a string column, unless that is the order of bytes which statistics have.
     pub fn collation(&self) -> Option<&'a str> {
-        let collation = self.first.collation.unwrap_or(&self.dataset.settings.default_collation);
+        let collation = self
+            .first
+            .collation
+            .unwrap_or(&self.dataset.settings.default_collation);
         (self.common.id() == TypeId::Varchar && !is_binary(collation)).then_some(collation)
     }
 
@@ -138,14 +193,20 @@ impl<'a> Lookup<'a> {
     pub fn chunks(&self, axis: usize) -> Result<Vec<TypedChunk<'a>>> {
         let mut chunks = Vec::with_capacity(self.dataset.groups.len());
         for (index, file) in self.dataset.files.iter().enumerate() {
-            let constant = |chunk| std::iter::repeat_n((chunk, self.first.sql_type), file.group_rows.len());
+            let constant =
+                |chunk| std::iter::repeat_n((chunk, self.first.sql_type), file.group_rows.len());
             match &self.holder {
-                Holder::Paths(_, values) => {
-                    chunks.extend(constant(match values[self.dataset.partitions.of_file[index]] {
+                Holder::Paths(_, values) => chunks.extend(constant(
+                    match values[self.dataset.partitions.of_file[index]] {
                         None => Chunk::ALL_NULL,
-                        value => Chunk { min: value, max: value, may_have_nulls: false, ..Chunk::UNKNOWN },
-                    }))
-                }
+                        value => Chunk {
+                            min: value,
+                            max: value,
+                            may_have_nulls: false,
+                            ..Chunk::UNKNOWN
+                        },
+                    },
+                )),
                 Holder::Footers(targets) => match &targets[index] {
                     Some(target) if target.sql_type != "\"NULL\"" => {
                         chunks.extend(best_chunks(file, &target.axes[axis])?)
@@ -161,26 +222,47 @@ impl<'a> Lookup<'a> {
     pub fn group_spans(&self, axis: usize, common: &Type) -> Result<Vec<Span<Ordinal>>> {
         let mut spans = self.spans(&self.chunks(axis)?, common)?;
         if self.collation().is_some() {
-            spans.iter_mut().filter(|span| span.extent != Extent::Empty).for_each(|span| span.extent = Extent::Unknown);
+            spans
+                .iter_mut()
+                .filter(|span| span.extent != Extent::Empty)
+                .for_each(|span| span.extent = Extent::Unknown);
         }
         Ok(spans)
     }
 
     /// The pages that a scan can skip by, in the order of their rows.
     pub fn pages(&self, common: &Type) -> Result<Vec<Page<Ordinal>>> {
-        let Holder::Footers(targets) = &self.holder else { return Ok(Vec::new()) };
-        if !self.can_skip_pages() || self.collation().is_some() || self.dataset.settings.ignores_pages {
+        let Holder::Footers(targets) = &self.holder else {
+            return Ok(Vec::new());
+        };
+        if !self.can_skip_pages()
+            || self.collation().is_some()
+            || self.dataset.settings.ignores_pages
+        {
             return Ok(Vec::new());
         }
         let (mut starts, mut chunks, mut first_group) = (Vec::new(), Vec::new(), 0);
         for (file, target) in self.dataset.files.iter().zip(targets) {
             if let Some(target) = target {
-                let Place { leaves: [leaf, _], sql_type, .. } = target.axes[0][0];
-                let (entries, groups) = (self.dataset.index_entries(file, leaf)?, file.chunks(leaf, Stored::Values)?);
-                for mut entry in entries.into_iter().filter(|entry| groups[entry.group].is_known()) {
+                let Place {
+                    leaves: [leaf, _],
+                    sql_type,
+                    ..
+                } = target.axes[0][0];
+                let (entries, groups) = (
+                    self.dataset.index_entries(file, leaf)?,
+                    file.chunks(leaf, Stored::Values)?,
+                );
+                for mut entry in entries
+                    .into_iter()
+                    .filter(|entry| groups[entry.group].is_known())
+                {
                     // Any page may hold the NaN of its group.
-                    entry.chunk.max =
-                        if self.may_hold_nan(&groups[entry.group]) { Some(b"nan") } else { entry.chunk.max };
+                    entry.chunk.max = if self.may_hold_nan(&groups[entry.group]) {
+                        Some(b"nan")
+                    } else {
+                        entry.chunk.max
+                    };
                     starts.push((first_group + entry.group, entry.first_row));
                     chunks.push((entry.chunk, sql_type));
                 }
@@ -188,27 +270,51 @@ impl<'a> Lookup<'a> {
             first_group += file.group_rows.len();
         }
         let spans = self.spans(&chunks, common)?;
-        Ok(starts.into_iter().zip(spans).map(|((group, first_row), span)| Page { group, first_row, span }).collect())
+        Ok(starts
+            .into_iter()
+            .zip(spans)
+            .map(|((group, first_row), span)| Page {
+                group,
+                first_row,
+                span,
+            })
+            .collect())
     }
 
     /// Reads the bounds of some chunks, those of each type at once, and places them in the order of `common`.
     pub fn spans(&self, chunks: &[TypedChunk], common: &Type) -> Result<Vec<Span<Ordinal>>> {
         let blank = |(chunk, _): &TypedChunk| Span {
-            extent: if chunk.is_all_null { Extent::Empty } else { Extent::Unknown },
+            extent: if chunk.is_all_null {
+                Extent::Empty
+            } else {
+                Extent::Unknown
+            },
             may_have_nulls: chunk.may_have_nulls,
         };
         let mut spans: Vec<_> = chunks.iter().map(blank).collect();
         for (type_name, own) in &self.types {
             let (mut units, mut texts) = (Vec::new(), Vec::new());
-            for (unit, (chunk, _)) in chunks.iter().enumerate().filter(|(_, (_, sql_type))| sql_type == type_name) {
-                if let Chunk { min: Some(min), max: Some(max), is_all_null: false, .. } = *chunk {
+            for (unit, (chunk, _)) in chunks
+                .iter()
+                .enumerate()
+                .filter(|(_, (_, sql_type))| sql_type == type_name)
+            {
+                if let Chunk {
+                    min: Some(min),
+                    max: Some(max),
+                    is_all_null: false,
+                    ..
+                } = *chunk
+                {
                     units.push(unit);
                     texts.extend([min, max]);
                 }
             }
             let mut values = ordinals(self.dataset.factory, &texts, own, common)?.into_iter();
             for unit in units {
-                let (Some(min), Some(max)) = (values.next(), values.next()) else { break };
+                let (Some(min), Some(max)) = (values.next(), values.next()) else {
+                    break;
+                };
                 spans[unit].extent = self.extent(&chunks[unit].0, min, max);
             }
         }
@@ -217,17 +323,35 @@ impl<'a> Lookup<'a> {
 
     /// What DuckDB's own scan does not make of these statistics, if there is anything.
     pub fn caveat(&self) -> Result<Option<String>> {
-        let Holder::Footers(targets) = &self.holder else { return Ok(None) };
+        let Holder::Footers(targets) = &self.holder else {
+            return Ok(None);
+        };
         let name = self.first.path.join(".");
-        for (file, target) in self.dataset.files.iter().zip(targets).filter(|_| self.is_geometry()) {
-            let Some(places) = target.as_ref().map(|target| &target.axes[0]) else { continue };
+        for (file, target) in self
+            .dataset
+            .files
+            .iter()
+            .zip(targets)
+            .filter(|_| self.is_geometry())
+        {
+            let Some(places) = target.as_ref().map(|target| &target.axes[0]) else {
+                continue;
+            };
             let leaf = places[0].leaves[0];
-            let (boxes, values) = (file.chunks(leaf, Stored::BoxX)?, file.chunks(leaf, Stored::Values)?);
+            let (boxes, values) = (
+                file.chunks(leaf, Stored::BoxX)?,
+                file.chunks(leaf, Stored::Values)?,
+            );
             if places.len() > 1 && !boxes.is_empty() && !boxes.iter().any(Chunk::is_known) {
-                return Ok(Some(format!("DuckDB skips by the covering of {name} only if a filter names its fields")));
+                return Ok(Some(format!(
+                    "DuckDB skips by the covering of {name} only if a filter names its fields"
+                )));
             }
             // Only a missing count of NULLs makes the two differ.
-            if boxes.iter().zip(values).any(|(own, value)| own.is_known() && own.may_have_nulls != value.may_have_nulls)
+            if boxes
+                .iter()
+                .zip(values)
+                .any(|(own, value)| own.is_known() && own.may_have_nulls != value.may_have_nulls)
             {
                 return Ok(Some(format!(
                     "DuckDB ignores the box statistics of {name}, which come without a count of NULLs"
@@ -239,24 +363,36 @@ impl<'a> Lookup<'a> {
 
     fn may_hold_nan(&self, chunk: &Chunk) -> bool {
         let is_float = matches!(self.common.id(), TypeId::Float | TypeId::Double);
-        chunk.has_nan.unwrap_or(is_float && self.dataset.settings.can_have_nan)
+        chunk
+            .has_nan
+            .unwrap_or(is_float && self.dataset.settings.can_have_nan)
     }
 
     /// Where a chunk's values lie, given its stored bounds.
     fn extent(&self, chunk: &Chunk, min: Ordinal, max: Ordinal) -> Extent<Ordinal> {
         let float = |value| Ordinal::Float(Float::new(value));
         match (min, max) {
-            (min, Ordinal::Text(prefix)) if !chunk.max_is_exact => {
-                Extent::Known { min, max: Ordinal::above_prefix(&prefix) }
-            }
+            (min, Ordinal::Text(prefix)) if !chunk.max_is_exact => Extent::Known {
+                min,
+                max: Ordinal::above_prefix(&prefix),
+            },
             // Only geometries that are all empty, which no box meets, leave their bounds as they start out.
-            (min, max) if [&min, &max] == [&float(f64::INFINITY), &float(f64::NEG_INFINITY)] => Extent::Empty,
+            (min, max) if [&min, &max] == [&float(f64::INFINITY), &float(f64::NEG_INFINITY)] => {
+                Extent::Empty
+            }
             // A box across the antimeridian starts in the east and ends in the west.
-            (east @ Ordinal::Float(_), west) if east > west && east != float(f64::NAN) && self.side(0) == Some(0) => {
-                Extent::Split(Box::new([[float(f64::NEG_INFINITY), west], [east, float(f64::INFINITY)]]))
+            (east @ Ordinal::Float(_), west)
+                if east > west && east != float(f64::NAN) && self.side(0) == Some(0) =>
+            {
+                Extent::Split(Box::new([
+                    [float(f64::NEG_INFINITY), west],
+                    [east, float(f64::INFINITY)],
+                ]))
             }
             (min, max) if min > max => Extent::Unknown,
-            (min, max @ Ordinal::Float(_)) if self.may_hold_nan(chunk) && max != float(f64::NAN) => {
+            (min, max @ Ordinal::Float(_))
+                if self.may_hold_nan(chunk) && max != float(f64::NAN) =>
+            {
                 Extent::Split(Box::new([[min, max], [float(f64::NAN), float(f64::NAN)]]))
             }
             (min, max) => Extent::Known { min, max },
@@ -267,14 +403,24 @@ impl<'a> Lookup<'a> {
 /// For each row group of a file, the statistics in the first of these places that has any.
 fn best_chunks<'a>(file: &File<'a>, places: &[Place<'a>]) -> Result<Vec<TypedChunk<'a>>> {
     let mut best: Vec<TypedChunk> = Vec::new();
-    for &Place { leaves: [min_leaf, max_leaf], stored, sql_type } in places {
+    for &Place {
+        leaves: [min_leaf, max_leaf],
+        stored,
+        sql_type,
+    } in places
+    {
         let mut chunks = file.chunks(max_leaf, stored)?;
         if min_leaf != max_leaf {
-            chunks.iter_mut().zip(file.chunks(min_leaf, stored)?).for_each(|(chunk, low)| chunk.min = low.min);
+            chunks
+                .iter_mut()
+                .zip(file.chunks(min_leaf, stored)?)
+                .for_each(|(chunk, low)| chunk.min = low.min);
         }
         for (group, chunk) in chunks.into_iter().enumerate() {
             match best.get_mut(group) {
-                Some(earlier) if !earlier.0.is_known() && chunk.is_known() => *earlier = (chunk, sql_type),
+                Some(earlier) if !earlier.0.is_known() && chunk.is_known() => {
+                    *earlier = (chunk, sql_type)
+                }
                 Some(_) => {}
                 None => best.push((chunk, sql_type)),
             }
@@ -284,7 +430,10 @@ fn best_chunks<'a>(file: &File<'a>, places: &[Place<'a>]) -> Result<Vec<TypedChu
 }
 
 /// The types of the targets' statistics by name, and the one type that holds them all. There is at least one target.
-fn stored_types<'a>(dataset: &Dataset, targets: &[Rc<Target<'a>>]) -> Result<(BTreeMap<&'a str, Type>, Type)> {
+fn stored_types<'a>(
+    dataset: &Dataset,
+    targets: &[Rc<Target<'a>>],
+) -> Result<(BTreeMap<&'a str, Type>, Type)> {
     let name = targets[0].path.join(".");
     let unordered = |sql_type: &str| {
         Error::new(format_args!(
@@ -302,12 +451,27 @@ fn stored_types<'a>(dataset: &Dataset, targets: &[Rc<Target<'a>>]) -> Result<(BT
             types.insert(*sql_type, parsed.ok_or_else(|| unordered(sql_type))?);
         }
     }
-    let common = comparable(dataset.factory, &types.values().cloned().collect::<Vec<_>>());
-    match common.filter(|_| targets.iter().all(|target| target.axes.len() == targets[0].axes.len())) {
+    let common = comparable(
+        dataset.factory,
+        &types.values().cloned().collect::<Vec<_>>(),
+    );
+    match common.filter(|_| {
+        targets
+            .iter()
+            .all(|target| target.axes.len() == targets[0].axes.len())
+    }) {
         Some(common) => Ok((types, common)),
         None => {
-            let types = Vec::from_iter(targets.iter().map(|target| target.sql_type).collect::<BTreeSet<_>>());
-            bail!("the column \"{name}\" is {} in different files; report on files that agree", types.join(" and "))
+            let types = Vec::from_iter(
+                targets
+                    .iter()
+                    .map(|target| target.sql_type)
+                    .collect::<BTreeSet<_>>(),
+            );
+            bail!(
+                "the column \"{name}\" is {} in different files; report on files that agree",
+                types.join(" and ")
+            )
         }
     }
 }
@@ -315,8 +479,15 @@ fn stored_types<'a>(dataset: &Dataset, targets: &[Rc<Target<'a>>]) -> Result<(BT
 /// The error for a name that no file has.
 fn unknown(dataset: &Dataset, name: &str) -> Error {
     const SHOWN: usize = 30;
-    let leaves = dataset.files.iter().take(1).flat_map(|file| file.schema.leaves()).map(|(path, _)| path.join("."));
-    let mut known: Vec<String> = leaves.chain(dataset.partitions.keys.iter().cloned()).collect();
+    let leaves = dataset
+        .files
+        .iter()
+        .take(1)
+        .flat_map(|file| file.schema.leaves())
+        .map(|(path, _)| path.join("."));
+    let mut known: Vec<String> = leaves
+        .chain(dataset.partitions.keys.iter().cloned())
+        .collect();
     if known.len() > SHOWN {
         known.splice(SHOWN.., ["...".into()]);
     }

@@ -29,24 +29,41 @@ use crate::host::{Registry, Result, Signature, TypeId};
 pub fn register(registry: &Registry) -> Result<()> {
     let internal = |name, job| {
         let example = "FROM lindel_score('cities.parquet', ['lon', 'lat'])";
-        Signature::new(name, format!("Internal to the reports: digests {job}."), example)
+        Signature::new(
+            name,
+            format!("Internal to the reports: digests {job}."),
+            example,
+        )
     };
-    let footers = internal("__lindel_footers", "footers").untyped(&["file", "chunks", "schema", "pairs"]);
+    let footers =
+        internal("__lindel_footers", "footers").untyped(&["file", "chunks", "schema", "pairs"]);
     registry.aggregate::<footers::Footers>(footers.returns(TypeId::Blob))?;
     let pages = page_index::Pages::parameters(internal("__lindel_pages", "page indexes"));
     registry.aggregate::<page_index::Pages>(pages.returns(TypeId::Blob))?;
     let storage = internal("__lindel_storage", "a table's statistics").untyped(&["row"]);
-    let storage = storage.required("name", TypeId::Varchar).required("rows", TypeId::BigInt).untyped(&["segments"]);
+    let storage = storage
+        .required("name", TypeId::Varchar)
+        .required("rows", TypeId::BigInt)
+        .untyped(&["segments"]);
     registry.scalar(storage.returns(TypeId::Blob), storage::plan)
 }
 
 /// The query of one row with both BLOBs. `files` is a SQL constant: a file, a glob or a folder, or a list of those.
 pub fn files_query(files: &str, with_pages: bool) -> String {
-    let pages = if with_pages { format!(include_str!("page_index.sql"), files = files) } else { "NULL::BLOB".into() };
+    let pages = if with_pages {
+        format!(include_str!("page_index.sql"), files = files)
+    } else {
+        "NULL::BLOB".into()
+    };
     format!(include_str!("footers.sql"), files = files, pages = pages)
 }
 
 /// The same for a table, given its quoted name and the one that reports are to show. A table has no pages.
 pub fn table_query(table: &str, name: &str) -> String {
-    format!(include_str!("storage.sql"), table = table, quoted = quote_literal(table), name = quote_literal(name))
+    format!(
+        include_str!("storage.sql"),
+        table = table,
+        quoted = quote_literal(table),
+        name = quote_literal(name)
+    )
 }

@@ -12,7 +12,10 @@ impl Pages {
     pub fn parameters(signature: Signature) -> Signature {
         signature
             .typed(&["file_name", "min_value", "max_value"], TypeId::Varchar)
-            .typed(&["row_group_id", "column_id", "first_row_index", "null_count"], TypeId::BigInt)
+            .typed(
+                &["row_group_id", "column_id", "first_row_index", "null_count"],
+                TypeId::BigInt,
+            )
             .required("null_page", TypeId::Boolean)
     }
 }
@@ -29,21 +32,32 @@ impl Aggregate for Pages {
     }
 
     fn update(&self, batch: &Batch, digests: &mut States<Vec<u8>>) -> Result<()> {
-        let (files, mins, maxes) = (batch.nullable_arg(0)?, batch.nullable_arg(1)?, batch.nullable_arg(2)?);
+        let (files, mins, maxes) = (
+            batch.nullable_arg(0)?,
+            batch.nullable_arg(1)?,
+            batch.nullable_arg(2)?,
+        );
         let integers = |index| Numbers::<i64>::new(batch.nullable_arg(index)?);
-        let (groups, leaves, first_rows, nulls) = (integers(3)?, integers(4)?, integers(5)?, integers(6)?);
+        let (groups, leaves, first_rows, nulls) =
+            (integers(3)?, integers(4)?, integers(5)?, integers(6)?);
         let is_all_null = Numbers::<u8>::new(batch.nullable_arg(7)?)?;
 
         // The pages of a column chunk come one after another, and then share one mention of their file.
         let rows = Vec::from_iter(0..batch.len());
-        let states: Vec<_> = rows.iter().map(|&row| std::ptr::from_mut(digests.of_row(row))).collect();
+        let states: Vec<_> = rows
+            .iter()
+            .map(|&row| std::ptr::from_mut(digests.of_row(row)))
+            .collect();
         let place = |row: usize| (states[row], leaves.count(row), files.bytes(row));
         let mut entries = Vec::new();
         for run in rows.chunk_by(|&a, &b| place(a) == place(b)) {
             entries.clear();
             for &row in run {
                 // Without an offset index nothing tells a page's rows.
-                let Some(first_row) = first_rows.get(row).and_then(|first| first.try_into().ok()) else { continue };
+                let Some(first_row) = first_rows.get(row).and_then(|first| first.try_into().ok())
+                else {
+                    continue;
+                };
                 let chunk = Chunk {
                     min: mins.bytes(row),
                     max: maxes.bytes(row),
@@ -53,10 +67,24 @@ impl Aggregate for Pages {
                     max_is_exact: false,
                     distinct: None,
                 };
-                append(&mut entries, &IndexEntry { group: groups.count(row) as usize, first_row, chunk })?;
+                append(
+                    &mut entries,
+                    &IndexEntry {
+                        group: groups.count(row) as usize,
+                        first_row,
+                        chunk,
+                    },
+                )?;
             }
             let (file, leaf) = (text(&files, run[0]), leaves.count(run[0]) as usize);
-            append(digests.of_row(run[0]), &PageRun { file, leaf, entries: &entries })?;
+            append(
+                digests.of_row(run[0]),
+                &PageRun {
+                    file,
+                    leaf,
+                    entries: &entries,
+                },
+            )?;
         }
         Ok(())
     }
@@ -67,6 +95,9 @@ impl Aggregate for Pages {
     }
 
     fn finish(&self, digests: &[&Vec<u8>], mut output: Output) -> Result<()> {
-        digests.iter().enumerate().try_for_each(|(row, digest)| output.set_bytes(row, digest))
+        digests
+            .iter()
+            .enumerate()
+            .try_for_each(|(row, digest)| output.set_bytes(row, digest))
     }
 }

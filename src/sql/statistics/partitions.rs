@@ -28,33 +28,53 @@ pub struct Partitions {
 impl Partitions {
     /// The partitions of these files, as DuckDB's reader detects them.
     pub fn new(paths: &[&str]) -> Self {
-        let keys: Vec<&str> = paths.first().map_or_default(|path| pairs(path).iter().map(|pair| pair.0).collect());
+        let keys: Vec<&str> = paths
+            .first()
+            .map_or_default(|path| pairs(path).iter().map(|pair| pair.0).collect());
         let (mut values, mut of_file) = (IndexSet::new(), Vec::new());
         for path in paths {
             let pairs = pairs(path);
-            let own: Vec<&str> =
-                keys.iter().filter_map(|key| Some(pairs.iter().find(|pair| pair.0 == *key)?.1)).collect();
+            let own: Vec<&str> = keys
+                .iter()
+                .filter_map(|key| Some(pairs.iter().find(|pair| pair.0 == *key)?.1))
+                .collect();
             if own.len() != keys.len() || pairs.len() != keys.len() {
                 return Self::none(paths.len());
             }
             of_file.push(values.insert_full(own).0);
         }
-        let decode = |value: &str| (value != NULL_VALUE).then(|| percent_decode_str(value).decode_utf8_lossy().into());
-        let values = values.into_iter().map(|own| own.into_iter().map(decode).collect()).collect();
-        Self { keys: keys.into_iter().map(str::to_owned).collect(), values, of_file }
+        let decode = |value: &str| {
+            (value != NULL_VALUE).then(|| percent_decode_str(value).decode_utf8_lossy().into())
+        };
+        let values = values
+            .into_iter()
+            .map(|own| own.into_iter().map(decode).collect())
+            .collect();
+        Self {
+            keys: keys.into_iter().map(str::to_owned).collect(),
+            values,
+            of_file,
+        }
     }
 
     /// One partition of this many files.
     pub fn none(files: usize) -> Self {
-        Self { keys: Vec::new(), values: vec![Vec::new()], of_file: vec![0; files] }
+        Self {
+            keys: Vec::new(),
+            values: vec![Vec::new()],
+            of_file: vec![0; files],
+        }
     }
 
     /// The SQL type that all values of a key can be read as, and each partition's value.
     pub fn typed(&self, factory: Factory, key: usize) -> Result<(&'static str, KeyValues<'_>)> {
         let as_strings = || self.values.iter().map(|values| values[key].as_deref());
         // Among values of any other type, these two stand for NULL as well.
-        let as_others =
-            || as_strings().map(|text| text.filter(|text| !text.is_empty() && !text.eq_ignore_ascii_case("null")));
+        let as_others = || {
+            as_strings().map(|text| {
+                text.filter(|text| !text.is_empty() && !text.eq_ignore_ascii_case("null"))
+            })
+        };
         let texts: Vec<&str> = as_others().flatten().collect();
         // DuckDB's casts are lenient: they would round 1.5 to an integer, and cut a timestamp down to a date.
         let candidates: [(_, HasShape); 5] = [
@@ -69,19 +89,29 @@ impl Partitions {
             let logical_type = factory.parse(sql_type)?;
             let is_shaped = !texts.is_empty() && texts.iter().all(|text| has_its_shape(text));
             if is_shaped && ordinals(factory, &bytes, &logical_type, &logical_type).is_ok() {
-                return Ok((sql_type, as_others().map(|text| text.map(str::as_bytes)).collect()));
+                return Ok((
+                    sql_type,
+                    as_others().map(|text| text.map(str::as_bytes)).collect(),
+                ));
             }
         }
-        Ok(("VARCHAR", as_strings().map(|text| text.map(str::as_bytes)).collect()))
+        Ok((
+            "VARCHAR",
+            as_strings().map(|text| text.map(str::as_bytes)).collect(),
+        ))
     }
 }
 
 /// The keys and values in the folders of a path. Of two equal keys the first counts.
 fn pairs(path: &str) -> Vec<(&str, &str)> {
     let mut pairs: Vec<(&str, &str)> = Vec::new();
-    let folders = path.rsplit_once(['/', '\\']).map_or_default(|(folders, _)| folders).split(['/', '\\']);
-    for (key, value) in
-        folders.filter(|folder| !folder.contains(['?', '\n'])).filter_map(|folder| folder.split_once('='))
+    let folders = path
+        .rsplit_once(['/', '\\'])
+        .map_or_default(|(folders, _)| folders)
+        .split(['/', '\\']);
+    for (key, value) in folders
+        .filter(|folder| !folder.contains(['?', '\n']))
+        .filter_map(|folder| folder.split_once('='))
     {
         if !key.is_empty() && !value.contains('=') && pairs.iter().all(|pair| pair.0 != key) {
             pairs.push((key, value));

@@ -34,7 +34,10 @@ impl RecordType {
 
     /// `None` for a NULL list, which is what `list()` makes of no rows.
     pub fn read<'a>(&'a self, lists: &Column<'a>, row: usize) -> Result<Option<Records<'a>>> {
-        Ok(lists.list(row)?.map(|structs| Records { structs, fields: self }))
+        Ok(lists.list(row)?.map(|structs| Records {
+            structs,
+            fields: self,
+        }))
     }
 }
 
@@ -47,8 +50,9 @@ impl<'a> Records<'a> {
     /// The field of this name, which has to have this type.
     pub fn field(&self, name: &str, id: TypeId) -> Result<Column<'a>> {
         let mut fields = self.fields.0.iter().enumerate();
-        let (index, (_, logical_type)) =
-            fields.find(|(_, (own, of))| own == name && of.id() == id).ok_or_else(misuse)?;
+        let (index, (_, logical_type)) = fields
+            .find(|(_, (own, of))| own == name && of.id() == id)
+            .ok_or_else(misuse)?;
         self.structs.field(index, logical_type)
     }
 
@@ -71,7 +75,10 @@ impl<'a> Records<'a> {
 impl<'a, T: Pod> Numbers<'a, T> {
     /// `T` is what the column stores.
     pub fn new(column: Column<'a>) -> Result<Self> {
-        Ok(Self { values: column.values()?, column })
+        Ok(Self {
+            values: column.values()?,
+            column,
+        })
     }
 
     /// `None` for NULL.
@@ -83,7 +90,9 @@ impl<'a, T: Pod> Numbers<'a, T> {
 impl Numbers<'_, i64> {
     /// 0 for NULL, and for the negative counts of a damaged file.
     pub fn count(&self, record: usize) -> u64 {
-        self.get(record).and_then(|count| count.try_into().ok()).unwrap_or(0)
+        self.get(record)
+            .and_then(|count| count.try_into().ok())
+            .unwrap_or(0)
     }
 }
 
@@ -96,5 +105,8 @@ impl Numbers<'_, u8> {
 
 /// One row of VARCHAR or BLOB; empty for NULL, and for what is not UTF-8.
 pub fn text<'a>(texts: &Column<'a>, record: usize) -> &'a str {
-    texts.bytes(record).and_then(|bytes| str::from_utf8(bytes).ok()).unwrap_or_default()
+    texts
+        .bytes(record)
+        .and_then(|bytes| str::from_utf8(bytes).ok())
+        .unwrap_or_default()
 }

@@ -84,27 +84,40 @@ pub const AXIS_NAMES: [&str; 2] = ["x", "y"];
 impl Schema<'_> {
     /// The number of column chunks in a row group.
     pub fn leaf_count(&self) -> usize {
-        self.elements.iter().filter(|element| element.children == 0).count()
+        self.elements
+            .iter()
+            .filter(|element| element.children == 0)
+            .count()
     }
 
     /// The name and the type of each column.
     pub fn columns(&self) -> Vec<(&str, &str)> {
         let columns = self.nodes().into_iter().filter(|node| node.path.len() == 1);
-        columns.map(|node| (&*node.element.name, node.sql_type())).collect()
+        columns
+            .map(|node| (&*node.element.name, node.sql_type()))
+            .collect()
     }
 
     /// The path and the type of each leaf that has a value for each row.
     pub fn leaves(&self) -> Vec<(Vec<String>, &str)> {
         let leaves = self.nodes().into_iter().filter(|node| node.leaf.is_some());
-        leaves.map(|node| (node.path.clone(), node.sql_type())).collect()
+        leaves
+            .map(|node| (node.path.clone(), node.sql_type()))
+            .collect()
     }
 
     /// `None` if the schema has nothing of this name.
     pub fn target(&self, factory: Factory, name: &str) -> Result<Option<Target<'_>>> {
         let nodes = self.nodes();
         let mut paths: Vec<_> = nodes.iter().map(|node| node.path.clone()).collect();
-        paths.extend(nodes.iter().flat_map(|node| AXIS_NAMES.map(|axis| [&node.path[..], &[axis.into()]].concat())));
-        let Some(found) = resolve(&paths, name) else { return Ok(None) };
+        paths.extend(
+            nodes
+                .iter()
+                .flat_map(|node| AXIS_NAMES.map(|axis| [&node.path[..], &[axis.into()]].concat())),
+        );
+        let Some(found) = resolve(&paths, name) else {
+            return Ok(None);
+        };
         let (node, only_axis) = match found.checked_sub(nodes.len()) {
             Some(axis) => (&nodes[axis / 2], Some(axis % 2)),
             None => (&nodes[found], None),
@@ -116,10 +129,21 @@ impl Schema<'_> {
             None => {}
         }
         let (path, collation) = (node.path.clone(), node.element.collation.as_deref());
-        Ok(Some(Target { path, sql_type: node.sql_type(), collation, axes, only_axis }))
+        Ok(Some(Target {
+            path,
+            sql_type: node.sql_type(),
+            collation,
+            axes,
+            only_axis,
+        }))
     }
 
-    fn axes<'a>(&self, factory: Factory, nodes: &[Node<'a>], node: &Node<'a>) -> Result<Vec<Vec<Place<'a>>>> {
+    fn axes<'a>(
+        &self,
+        factory: Factory,
+        nodes: &[Node<'a>],
+        node: &Node<'a>,
+    ) -> Result<Vec<Vec<Place<'a>>>> {
         let mut planes = Vec::new();
         if let Some(leaf) = node.leaf.filter(|_| node.sql_type() == "GEOMETRY") {
             planes.push([Stored::BoxX, Stored::BoxY].map(|stored| Place {
@@ -129,15 +153,28 @@ impl Schema<'_> {
             }));
         }
         planes.extend(node.box_fields(factory, nodes)?.and_then(plane));
-        if let Some(covering) = self.coverings.iter().find(|covering| node.path == [&*covering.column]) {
-            planes.extend(plane(covering.sides.each_ref().map(|side| nodes.iter().find(|node| node.path == *side))));
+        if let Some(covering) = self
+            .coverings
+            .iter()
+            .find(|covering| node.path == [&*covering.column])
+        {
+            planes.extend(plane(
+                covering
+                    .sides
+                    .each_ref()
+                    .map(|side| nodes.iter().find(|node| node.path == *side)),
+            ));
         }
         Ok(match node.leaf {
-            _ if !planes.is_empty() => {
-                (0..2).map(|axis| planes.iter().map(|plane| plane[axis].clone()).collect()).collect()
-            }
+            _ if !planes.is_empty() => (0..2)
+                .map(|axis| planes.iter().map(|plane| plane[axis].clone()).collect())
+                .collect(),
             Some(leaf) => {
-                vec![vec![Place { leaves: [leaf; 2], stored: Stored::Values, sql_type: &node.element.sql_type }]]
+                vec![vec![Place {
+                    leaves: [leaf; 2],
+                    stored: Stored::Values,
+                    sql_type: &node.element.sql_type,
+                }]]
             }
             None => Vec::new(),
         })
@@ -148,15 +185,28 @@ impl Schema<'_> {
         // The structs and lists that the next element may lie in, outermost first.
         let mut open: Vec<usize> = Vec::new();
         for (index, element) in self.elements.iter().enumerate() {
-            while open.pop_if(|&mut node| nodes[node].children.len() == nodes[node].element.children).is_some() {}
+            while open
+                .pop_if(|&mut node| nodes[node].children.len() == nodes[node].element.children)
+                .is_some()
+            {}
             let (mut path, mut is_in_list) = (Vec::new(), element.is_repeated);
             if let Some(parent) = open.last().map(|&parent| &mut nodes[parent]) {
                 parent.children.push(index);
                 (path, is_in_list) = (parent.path.clone(), is_in_list || parent.is_in_list);
             }
             path.push(element.name.to_string());
-            let leaf = if element.children == 0 { leaves.next().filter(|_| !is_in_list) } else { None };
-            nodes.push(Node { element, path, leaf, children: Vec::new(), is_in_list });
+            let leaf = if element.children == 0 {
+                leaves.next().filter(|_| !is_in_list)
+            } else {
+                None
+            };
+            nodes.push(Node {
+                element,
+                path,
+                leaf,
+                children: Vec::new(),
+                is_in_list,
+            });
             open.push(index);
         }
         nodes
@@ -167,21 +217,40 @@ impl<'a> Node<'a> {
     /// A geometry's own type may spell out its whole reference system.
     fn sql_type(&self) -> &'a str {
         let sql_type = &self.element.sql_type;
-        if sql_type.starts_with("GEOMETRY(") && sql_type.ends_with(')') { "GEOMETRY" } else { sql_type }
+        if sql_type.starts_with("GEOMETRY(") && sql_type.ends_with(')') {
+            "GEOMETRY"
+        } else {
+            sql_type
+        }
     }
 
     /// The xmin, ymin, xmax and ymax of a struct that is a box, or a point with the fields x and y.
-    fn box_fields<'n>(&self, factory: Factory, nodes: &'n [Self]) -> Result<Option<[Option<&'n Self>; 4]>> {
-        let parsed = self.element.sql_type.starts_with("STRUCT").then(|| factory.parse(&self.element.sql_type).ok());
-        let Some(logical_type) = parsed.flatten().filter(|parsed| parsed.id() == TypeId::Struct) else {
+    fn box_fields<'n>(
+        &self,
+        factory: Factory,
+        nodes: &'n [Self],
+    ) -> Result<Option<[Option<&'n Self>; 4]>> {
+        let parsed = self
+            .element
+            .sql_type
+            .starts_with("STRUCT")
+            .then(|| factory.parse(&self.element.sql_type).ok());
+        let Some(logical_type) = parsed
+            .flatten()
+            .filter(|parsed| parsed.id() == TypeId::Struct)
+        else {
             return Ok(None);
         };
         let fields = logical_type.fields()?;
         let [x, y] = AXIS_NAMES.map(|axis| {
-            fields.iter().position(|(name, field)| name.eq_ignore_ascii_case(axis) && field.id().is_numeric())
+            fields.iter().position(|(name, field)| {
+                name.eq_ignore_ascii_case(axis) && field.id().is_numeric()
+            })
         });
         let sides = extent_fields(&logical_type)?.map_or([x, y, x, y], |sides| sides.map(Some));
-        Ok(Some(sides.map(|side| Some(&nodes[*self.children.get(side?)?]))))
+        Ok(Some(
+            sides.map(|side| Some(&nodes[*self.children.get(side?)?])),
+        ))
     }
 }
 
@@ -189,8 +258,16 @@ impl<'a> Node<'a> {
 fn plane<'a>([xmin, ymin, xmax, ymax]: [Option<&Node<'a>>; 4]) -> Option<[Place<'a>; 2]> {
     let place = |min: &Node<'a>, max: &Node<'a>| {
         // Both ends are read as one type.
-        let sql_type = if min.element.sql_type == max.element.sql_type { &*min.element.sql_type } else { "DOUBLE" };
-        Some(Place { leaves: [min.leaf?, max.leaf?], stored: Stored::Values, sql_type })
+        let sql_type = if min.element.sql_type == max.element.sql_type {
+            &*min.element.sql_type
+        } else {
+            "DOUBLE"
+        };
+        Some(Place {
+            leaves: [min.leaf?, max.leaf?],
+            stored: Stored::Values,
+            sql_type,
+        })
     };
     Some([place(xmin?, xmax?)?, place(ymin?, ymax?)?])
 }
@@ -208,7 +285,11 @@ pub fn coverings(geo: &str) -> Vec<Covering> {
     }
     let declared = |(column, Column { covering })| {
         let side = |name: &str| Vec::deserialize(&covering["bbox"][name]).ok();
-        Some(Covering { column, sides: [side("xmin")?, side("ymin")?, side("xmax")?, side("ymax")?] })
+        Some(Covering {
+            column,
+            sides: [side("xmin")?, side("ymin")?, side("xmax")?, side("ymax")?],
+        })
     };
-    serde_json::from_str::<Geo>(geo).map_or_default(|geo| geo.columns.into_iter().filter_map(declared).collect())
+    serde_json::from_str::<Geo>(geo)
+        .map_or_default(|geo| geo.columns.into_iter().filter_map(declared).collect())
 }

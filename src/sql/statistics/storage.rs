@@ -43,44 +43,81 @@ pub fn plan(bind: &Bind) -> Result<Plan> {
     }
     let (mut elements, mut leaves) = (Vec::new(), Vec::new());
     for (column, logical_type) in bind.types[0].fields()? {
-        describe(column.clone(), Leaf { column, steps: Vec::new(), logical_type }, &mut elements, &mut leaves)?;
+        describe(
+            column.clone(),
+            Leaf {
+                column,
+                steps: Vec::new(),
+                logical_type,
+            },
+            &mut elements,
+            &mut leaves,
+        )?;
     }
-    let (schema, segment_type) = (Schema { elements, coverings: Vec::new() }, RecordType::of_list(&bind.types[3])?);
-    Ok(Plan::new(bind.factory.plain(TypeId::Blob)?, move |batch, mut output| {
-        let (names, lists) = (batch.nullable_arg(1)?, batch.nullable_arg(3)?);
-        let counts = Numbers::<i64>::new(batch.nullable_arg(2)?)?;
-        for row in 0..batch.len() {
-            let (mut group_rows, segments) = match segment_type.read(&lists, row)? {
-                Some(records) => gather(&records, &leaves)?,
-                None => Default::default(),
-            };
-            // The rows of an open transaction are not in the storage yet. They count as a group without statistics.
-            let (live, stored) = (counts.count(row), group_rows.iter().copied().fold(0, u64::saturating_add));
-            let (uncommitted, deleted_rows) = (live.saturating_sub(stored), stored.saturating_sub(live));
-            group_rows.extend((uncommitted > 0).then_some(uncommitted));
-            let runs = leaves.iter().zip(&segments).map(|(leaf, groups)| digest_leaf(batch.factory(), leaf, groups));
-            let runs = runs.collect::<Result<Vec<_>>>()?;
-            let leaves = runs.iter().map(|runs| runs.each_ref().map(Vec::as_slice)).collect();
-            let file = File {
-                name: text(&names, row),
-                bytes: 0,
-                deleted_rows,
-                record: None,
-                schema: schema.clone(),
-                group_rows,
-                leaves,
-            };
-            let mut digest = Vec::new();
-            append(&mut digest, &file)?;
-            output.set_bytes(row, &digest)?;
-        }
-        Ok(())
-    }))
+    let (schema, segment_type) = (
+        Schema {
+            elements,
+            coverings: Vec::new(),
+        },
+        RecordType::of_list(&bind.types[3])?,
+    );
+    Ok(Plan::new(
+        bind.factory.plain(TypeId::Blob)?,
+        move |batch, mut output| {
+            let (names, lists) = (batch.nullable_arg(1)?, batch.nullable_arg(3)?);
+            let counts = Numbers::<i64>::new(batch.nullable_arg(2)?)?;
+            for row in 0..batch.len() {
+                let (mut group_rows, segments) = match segment_type.read(&lists, row)? {
+                    Some(records) => gather(&records, &leaves)?,
+                    None => Default::default(),
+                };
+                // The rows of an open transaction are not in the storage yet. They count as a group without statistics.
+                let (live, stored) = (
+                    counts.count(row),
+                    group_rows.iter().copied().fold(0, u64::saturating_add),
+                );
+                let (uncommitted, deleted_rows) =
+                    (live.saturating_sub(stored), stored.saturating_sub(live));
+                group_rows.extend((uncommitted > 0).then_some(uncommitted));
+                let runs = leaves
+                    .iter()
+                    .zip(&segments)
+                    .map(|(leaf, groups)| digest_leaf(batch.factory(), leaf, groups));
+                let runs = runs.collect::<Result<Vec<_>>>()?;
+                let leaves = runs
+                    .iter()
+                    .map(|runs| runs.each_ref().map(Vec::as_slice))
+                    .collect();
+                let file = File {
+                    name: text(&names, row),
+                    bytes: 0,
+                    deleted_rows,
+                    record: None,
+                    schema: schema.clone(),
+                    group_rows,
+                    leaves,
+                };
+                let mut digest = Vec::new();
+                append(&mut digest, &file)?;
+                output.set_bytes(row, &digest)?;
+            }
+            Ok(())
+        },
+    ))
 }
 
 /// Lists a column or a field and everything below it, depth first, as a Parquet schema would.
-fn describe(name: String, node: Leaf, elements: &mut Vec<Element>, leaves: &mut Vec<Leaf>) -> Result<()> {
-    let fields = if node.logical_type.id() == TypeId::Struct { node.logical_type.fields()? } else { Vec::new() };
+fn describe(
+    name: String,
+    node: Leaf,
+    elements: &mut Vec<Element>,
+    leaves: &mut Vec<Leaf>,
+) -> Result<()> {
+    let fields = if node.logical_type.id() == TypeId::Struct {
+        node.logical_type.fields()?
+    } else {
+        Vec::new()
+    };
     elements.push(Element {
         name: name.into(),
         children: fields.len(),
@@ -92,37 +129,67 @@ fn describe(name: String, node: Leaf, elements: &mut Vec<Element>, leaves: &mut 
         leaves.push(node.clone());
     }
     for ((name, logical_type), step) in fields.into_iter().zip(1..) {
-        let field = Leaf { column: node.column.clone(), steps: [&node.steps[..], &[step]].concat(), logical_type };
+        let field = Leaf {
+            column: node.column.clone(),
+            steps: [&node.steps[..], &[step]].concat(),
+            logical_type,
+        };
         describe(name, field, elements, leaves)?;
     }
     Ok(())
 }
 
 /// The rows of each group, and for each leaf its segments in each group.
-fn gather<'a>(records: &Records<'a>, leaves: &[Leaf]) -> Result<(Vec<u64>, Vec<Vec<Segments<'a>>>)> {
-    let (group_ids, rows_to_end) = (records.integers("row_group_id")?, records.integers("rows_to_end")?);
+fn gather<'a>(
+    records: &Records<'a>,
+    leaves: &[Leaf],
+) -> Result<(Vec<u64>, Vec<Vec<Segments<'a>>>)> {
+    let (group_ids, rows_to_end) = (
+        records.integers("row_group_id")?,
+        records.integers("rows_to_end")?,
+    );
     let (columns, paths) = (records.texts("column_name")?, records.texts("column_path")?);
     let (segment_types, longest) = (records.texts("segment_type")?, records.integers("longest")?);
     let (has_values, has_nulls) = (records.flags("has_values")?, records.flags("has_nulls")?);
     let has_updates = records.flags("has_updates")?;
-    let bounds = ["min", "max", "xmin", "xmax", "ymin", "ymax"].iter().map(|name| records.texts(name));
+    let bounds = ["min", "max", "xmin", "xmax", "ymin", "ymax"]
+        .iter()
+        .map(|name| records.texts(name));
     let bounds = bounds.collect::<Result<Vec<_>>>()?;
 
-    let mut ids: Vec<u64> = (0..records.len()).map(|record| group_ids.count(record)).collect();
+    let mut ids: Vec<u64> = (0..records.len())
+        .map(|record| group_ids.count(record))
+        .collect();
     ids.sort_unstable();
     ids.dedup();
-    let leaf_at: HashMap<_, _> = leaves.iter().map(|leaf| (&leaf.column[..], &leaf.steps[..])).zip(0..).collect();
-    let (mut group_rows, mut segments) = (vec![0; ids.len()], vec![vec![Segments::default(); ids.len()]; leaves.len()]);
+    let leaf_at: HashMap<_, _> = leaves
+        .iter()
+        .map(|leaf| (&leaf.column[..], &leaf.steps[..]))
+        .zip(0..)
+        .collect();
+    let (mut group_rows, mut segments) = (
+        vec![0; ids.len()],
+        vec![vec![Segments::default(); ids.len()]; leaves.len()],
+    );
     for record in 0..records.len() {
         let group = ids.partition_point(|&id| id < group_ids.count(record));
-        let numbers = text(&paths, record).trim_matches(['[', ']']).split(", ").skip(1);
-        let steps: Vec<usize> = numbers.map(str::parse).collect::<std::result::Result<_, _>>()?;
+        let numbers = text(&paths, record)
+            .trim_matches(['[', ']'])
+            .split(", ")
+            .skip(1);
+        let steps: Vec<usize> = numbers
+            .map(str::parse)
+            .collect::<std::result::Result<_, _>>()?;
         if matches!(steps[..], [] | [0]) {
             group_rows[group] = rows_to_end.count(record).max(group_rows[group]);
         }
-        let found = (0..=steps.len()).find_map(|depth| leaf_at.get(&(text(&columns, record), &steps[..depth])));
+        let found = (0..=steps.len())
+            .find_map(|depth| leaf_at.get(&(text(&columns, record), &steps[..depth])));
         let Some(&leaf) = found else { continue };
-        let (segments, below): (&mut Segments, _) = (&mut segments[leaf][group], &steps[leaves[leaf].steps.len()..]);
+        let (segments, below): (&mut Segments, _) = (
+            &mut segments[leaf][group],
+            &steps[leaves[leaf].steps.len()..],
+        );
         segments.has_updates |= has_updates.is_true(record);
         segments.has_nulls |= has_nulls.is_true(record) && matches!(below, [] | [0]);
         segments.has_values |= has_values.is_true(record);
@@ -137,8 +204,13 @@ fn gather<'a>(records: &Records<'a>, leaves: &[Leaf]) -> Result<(Vec<u64>, Vec<V
             (Some(2), "DOUBLE") => Some(Stored::BoxY),
             _ => None,
         };
-        for (stored, ends) in [values_are, Some(Stored::BoxX), Some(Stored::BoxY)].iter().zip(bounds.chunks(2)) {
-            if let Some(stored) = stored.filter(|_| !ends[0].is_null(record) && !ends[1].is_null(record)) {
+        for (stored, ends) in [values_are, Some(Stored::BoxX), Some(Stored::BoxY)]
+            .iter()
+            .zip(bounds.chunks(2))
+        {
+            if let Some(stored) =
+                stored.filter(|_| !ends[0].is_null(record) && !ends[1].is_null(record))
+            {
                 segments.bounds[stored as usize].extend(ends.iter().map(|end| text(end, record)));
             }
         }
@@ -150,7 +222,10 @@ fn gather<'a>(records: &Records<'a>, leaves: &[Leaf]) -> Result<(Vec<u64>, Vec<V
 fn digest_leaf(factory: Factory, leaf: &Leaf, groups: &[Segments]) -> Result<[Vec<u8>; 3]> {
     let is_string = leaf.logical_type.id() == TypeId::Varchar;
     let (kinds, read_as): (&[Stored], _) = match leaf.logical_type.id() {
-        TypeId::Geometry => (&[Stored::BoxX, Stored::BoxY], factory.plain(TypeId::Double)?),
+        TypeId::Geometry => (
+            &[Stored::BoxX, Stored::BoxY],
+            factory.plain(TypeId::Double)?,
+        ),
         // A string's statistics are shown as a BLOB's.
         TypeId::Varchar => (&[Stored::Values], factory.plain(TypeId::Blob)?),
         _ if is_ordered(&leaf.logical_type) => (&[Stored::Values], leaf.logical_type.clone()),
@@ -158,17 +233,28 @@ fn digest_leaf(factory: Factory, leaf: &Leaf, groups: &[Segments]) -> Result<[Ve
     };
     let mut runs = <[Vec<u8>; 3]>::default();
     for &stored in kinds {
-        let texts = groups.iter().flat_map(|segments| &segments.bounds[stored as usize]).map(|text| text.as_bytes());
+        let texts = groups
+            .iter()
+            .flat_map(|segments| &segments.bounds[stored as usize])
+            .map(|text| text.as_bytes());
         let values = ordinals(factory, &texts.collect::<Vec<_>>(), &read_as, &read_as)?;
         let mut values = values.iter();
         for segments in groups {
-            let bounds: Vec<_> = segments.bounds[stored as usize].iter().zip(values.by_ref()).collect();
+            let bounds: Vec<_> = segments.bounds[stored as usize]
+                .iter()
+                .zip(values.by_ref())
+                .collect();
             let least = bounds.iter().step_by(2).min_by_key(|(_, value)| value);
-            let greatest = bounds.iter().skip(1).step_by(2).max_by_key(|(_, value)| value);
-            let [min, max] = [least, greatest].map(|end| match end.filter(|_| !segments.has_updates)? {
-                (_, Ordinal::Text(bytes)) if is_string => Some(&bytes[..]),
-                (text, _) => Some(text.as_bytes()),
-            });
+            let greatest = bounds
+                .iter()
+                .skip(1)
+                .step_by(2)
+                .max_by_key(|(_, value)| value);
+            let [min, max] =
+                [least, greatest].map(|end| match end.filter(|_| !segments.has_updates)? {
+                    (_, Ordinal::Text(bytes)) if is_string => Some(&bytes[..]),
+                    (text, _) => Some(text.as_bytes()),
+                });
             let chunk = Chunk {
                 min,
                 max,

@@ -20,7 +20,10 @@ pub struct Inherited {
 impl Inherited {
     /// From one file.
     pub fn of_footer(footer: &Footer) -> Self {
-        Self { keys: carried_keys([footer], false), geo: Geo::of_footer(footer) }
+        Self {
+            keys: carried_keys([footer], false),
+            geo: Geo::of_footer(footer),
+        }
     }
 }
 
@@ -40,7 +43,9 @@ impl SourceFooters {
         let (mut found, mut schemas) = (Self::default(), Schemas::default());
         for path in paths.iter().map(Path::new) {
             // DuckDB says best why it cannot read a file.
-            let Ok(footer) = read_footer(factory, path) else { continue };
+            let Ok(footer) = read_footer(factory, path) else {
+                continue;
+            };
             let Inherited { keys, geo } = Inherited::of_footer(&footer);
             found.inherited.geo = combined_geo(found.inherited.geo.take().into_iter().chain(geo))?;
             if is_one_name && paths.len() == 1 {
@@ -49,14 +54,21 @@ impl SourceFooters {
             found.refusal = found.refusal.or(check_decimals(path, &footer).err());
             schemas.add(path, &footer);
         }
-        Ok(Self { parts: schemas.parts_at_risk(), ..found })
+        Ok(Self {
+            parts: schemas.parts_at_risk(),
+            ..found
+        })
     }
 }
 
 /// The Parquet files that a name stands for, if it is that of a folder, a file or a glob.
 pub fn parquet_files(factory: Factory, name: &str) -> Vec<String> {
     let is_remote_file = name.contains("://") && name.ends_with(".parquet");
-    let in_folder = if is_remote_file { Vec::new() } else { members(factory, name) };
+    let in_folder = if is_remote_file {
+        Vec::new()
+    } else {
+        members(factory, name)
+    };
     if !in_folder.is_empty() {
         return in_folder.into_iter().map(|member| member.path).collect();
     }
@@ -67,7 +79,10 @@ pub fn parquet_files(factory: Factory, name: &str) -> Vec<String> {
 
 /// SQL for whether one of these names is that of a table or a view.
 pub fn is_table_sql(names: &[String]) -> String {
-    let names: Vec<String> = names.iter().map(|name| format!("lower({})", quote_literal(name))).collect();
+    let names: Vec<String> = names
+        .iter()
+        .map(|name| format!("lower({})", quote_literal(name)))
+        .collect();
     format!(
         "EXISTS (FROM information_schema.tables \
          WHERE lower(table_name) IN ({}) AND in_search_path(table_catalog, table_schema))",

@@ -14,8 +14,12 @@ use crate::upkeep::record::{self, Settings};
 use crate::upkeep::{DataFile, Folder, Goal, RunId};
 
 /// Other programs describe a file's columns under these keys, and would misread a file that has other ones.
-const SCHEMA_KEYS: [&str; 4] =
-    ["ARROW:schema", "pandas", "org.apache.spark.sql.parquet.row.metadata", "parquet.avro.schema"];
+const SCHEMA_KEYS: [&str; 4] = [
+    "ARROW:schema",
+    "pandas",
+    "org.apache.spark.sql.parquet.row.metadata",
+    "parquet.avro.schema",
+];
 
 /// Names a run.
 #[derive(Clone, Serialize, Deserialize)]
@@ -69,7 +73,11 @@ pub struct Merge {
 impl Ticket {
     /// For a new run.
     pub fn new(caller: &str, folder: Folder) -> Self {
-        Self { caller: caller.into(), folder, id: RunId::new() }
+        Self {
+            caller: caller.into(),
+            folder,
+            id: RunId::new(),
+        }
     }
 
     /// The name of a column that the run adds to the rows. No source has one of that name.
@@ -85,20 +93,31 @@ impl Ticket {
     /// A call of `__lindel_step`.
     pub fn step(&self, step: &str, input: &str) -> String {
         let ticket = serde_json::to_string(self).expect("a ticket is plain data");
-        format!("__lindel_step({}, '{step}', {input})", quote_literal(&ticket))
+        format!(
+            "__lindel_step({}, '{step}', {input})",
+            quote_literal(&ticket)
+        )
     }
 }
 
 /// The keys that a file with the rows of all these should have. Where they differ, the last file's value wins.
-pub fn carried_keys<'a>(footers: impl IntoIterator<Item = &'a Footer>, keeps_schema: bool) -> Vec<(Vec<u8>, Vec<u8>)> {
+pub fn carried_keys<'a>(
+    footers: impl IntoIterator<Item = &'a Footer>,
+    keeps_schema: bool,
+) -> Vec<(Vec<u8>, Vec<u8>)> {
     let mut keys: Keys = footers.into_iter().flat_map(Footer::keys).collect();
     let describes_schema = |key: &[u8]| SCHEMA_KEYS.iter().any(|known| known.as_bytes() == key);
-    keys.retain(|key, _| key != geo::KEY && key != record::KEY.as_bytes() && (keeps_schema || !describes_schema(key)));
+    keys.retain(|key, _| {
+        key != geo::KEY && key != record::KEY.as_bytes() && (keeps_schema || !describes_schema(key))
+    });
     keys.into_iter().collect()
 }
 
 /// What holds of the geometries of all these files.
 pub fn combined_geo(declared: impl IntoIterator<Item = Geo>) -> Result<Option<Geo>> {
     let mut declared = declared.into_iter();
-    Ok(declared.next().map(|first| declared.try_fold(first, Geo::merge)).transpose()?)
+    Ok(declared
+        .next()
+        .map(|first| declared.try_fold(first, Geo::merge))
+        .transpose()?)
 }

@@ -15,11 +15,22 @@ fn to_json(value: &Value, logical_type: &Type) -> Result<Json> {
         _ if value.is_null() => Json::Null,
         TypeId::Struct => {
             let field = |((name, logical_type), value)| Ok((name, to_json(&value, &logical_type)?));
-            Json::Object(logical_type.fields()?.into_iter().zip(value.children()?).map(field).collect::<Result<_>>()?)
+            Json::Object(
+                logical_type
+                    .fields()?
+                    .into_iter()
+                    .zip(value.children()?)
+                    .map(field)
+                    .collect::<Result<_>>()?,
+            )
         }
         TypeId::List => {
             let element = logical_type.element()?;
-            value.children()?.iter().map(|value| to_json(value, &element)).collect::<Result<_>>()?
+            value
+                .children()?
+                .iter()
+                .map(|value| to_json(value, &element))
+                .collect::<Result<_>>()?
         }
         id if id.is_integer() => i64::try_from(value.integer()?)?.into(),
         _ => value.to_string().into(),
@@ -27,8 +38,13 @@ fn to_json(value: &Value, logical_type: &Type) -> Result<Json> {
 }
 
 /// The plan of a call whose result is known at bind: a struct of these texts.
-pub fn constant_texts<const N: usize>(bind: &Bind, fields: [(&'static str, String); N]) -> Result<Plan> {
-    let result = bind.factory.record(&fields.each_ref().map(|&(name, _)| (name, TypeId::Varchar)))?;
+pub fn constant_texts<const N: usize>(
+    bind: &Bind,
+    fields: [(&'static str, String); N],
+) -> Result<Plan> {
+    let result = bind
+        .factory
+        .record(&fields.each_ref().map(|&(name, _)| (name, TypeId::Varchar)))?;
     Ok(Plan::new(result, move |batch, output| {
         for (mut field, (_, text)) in output.fields::<N>()?.into_iter().zip(&fields) {
             (0..batch.len()).try_for_each(|row| field.set_bytes(row, text.as_bytes()))?;

@@ -37,5 +37,9 @@ pub fn register(registry: &Registry) -> Result<()> {
 
 /// The signature of a function that only the two pragmas call.
 pub fn internal(name: &str, job: &str) -> Signature {
-    Signature::new(name, format!("Internal to lindel_write and lindel_optimize: {job}."), pragma::EXAMPLE)
+    Signature::new(
+        name,
+        format!("Internal to lindel_write and lindel_optimize: {job}."),
+        pragma::EXAMPLE,
+    )
 }

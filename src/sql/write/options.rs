@@ -56,7 +56,9 @@ impl Options {
             settings.row_group_size = Some(bind.integer(first)? as u32);
         }
         settings.file_size = bytes_argument(bind, first + 1)?.or(settings.file_size);
-        settings.options.retain(|name, _| ENCODING.contains(&&**name));
+        settings
+            .options
+            .retain(|name, _| ENCODING.contains(&&**name));
         let mut structured = BTreeMap::new();
         for (name, logical_type, value) in named_values(bind, first + 2)? {
             if value.is_null() {
@@ -70,10 +72,17 @@ impl Options {
             } else if STRUCTURED.contains(&&*name) {
                 structured.insert(name, to_sql(&value, &logical_type)?);
             } else {
-                bail!("options cannot set {name}; it takes {}", [&ENCODING[..], &STRUCTURED].concat().join(", "));
+                bail!(
+                    "options cannot set {name}; it takes {}",
+                    [&ENCODING[..], &STRUCTURED].concat().join(", ")
+                );
             }
         }
-        Ok(Self { settings, structured, flush_threshold: bind.factory.setting(FLUSH_THRESHOLD)?.integer()? })
+        Ok(Self {
+            settings,
+            structured,
+            flush_threshold: bind.factory.setting(FLUSH_THRESHOLD)?.integer()?,
+        })
     }
 
     /// Whether the statement gives the columns ids.
@@ -83,7 +92,11 @@ impl Options {
 
     /// The rows of a group.
     pub fn group_rows(&self) -> u32 {
-        written_group_rows(self.settings.row_group_size.unwrap_or(DEFAULT_GROUP_ROWS as u32))
+        written_group_rows(
+            self.settings
+                .row_group_size
+                .unwrap_or(DEFAULT_GROUP_ROWS as u32),
+        )
     }
 
     /// The size that files should have.
@@ -94,26 +107,46 @@ impl Options {
     /// The options of a COPY that encodes a sample as the real one will, but for the size of its groups.
     pub fn encoding_sql(&self) -> String {
         let mut options = BTreeMap::from(DEFAULTS);
-        options.extend(self.settings.options.iter().map(|(name, value)| (&**name, &**value)));
-        let options = options.into_iter().map(|(name, value)| format!(", {name} {}", quote_literal(value)));
-        std::iter::once("FORMAT parquet".into()).chain(options).collect()
+        options.extend(
+            self.settings
+                .options
+                .iter()
+                .map(|(name, value)| (&**name, &**value)),
+        );
+        let options = options
+            .into_iter()
+            .map(|(name, value)| format!(", {name} {}", quote_literal(value)));
+        std::iter::once("FORMAT parquet".into())
+            .chain(options)
+            .collect()
     }
 
     /// All options of the real COPY but those that say how its rows are grouped and where they go.
     pub fn to_sql(&self) -> String {
-        let structured = self.structured.iter().map(|(name, value)| format!(", {name} {value}"));
-        std::iter::once(self.encoding_sql()).chain(structured).collect()
+        let structured = self
+            .structured
+            .iter()
+            .map(|(name, value)| format!(", {name} {value}"));
+        std::iter::once(self.encoding_sql())
+            .chain(structured)
+            .collect()
     }
 }
 
 /// The bytes at which a page ends, unless the options say otherwise.
 pub fn default_page_bytes() -> usize {
-    BTreeMap::from(DEFAULTS)["data_page_size_limit"].parse().expect("the default is a number")
+    BTreeMap::from(DEFAULTS)["data_page_size_limit"]
+        .parse()
+        .expect("the default is a number")
 }
 
 /// Rounds the rows of a group up to a size that COPY keeps on any number of threads.
 pub fn written_group_rows(rows: u32) -> u32 {
-    if rows <= VECTOR_ROWS { VECTOR_ROWS } else { rows.min(1 << 30).next_multiple_of(2 * VECTOR_ROWS) }
+    if rows <= VECTOR_ROWS {
+        VECTOR_ROWS
+    } else {
+        rows.min(1 << 30).next_multiple_of(2 * VECTOR_ROWS)
+    }
 }
 
 /// The fields of the argument `options`, in the order of their names in lower case.
@@ -122,11 +155,18 @@ fn named_values(bind: &Bind, index: usize) -> Result<Vec<(String, Type, Value)>>
     if value.is_null() {
         return Ok(Vec::new());
     } else if bind.types[index].id() != TypeId::Struct {
-        bail!("options is {value}; pass a struct, such as {{compression: 'snappy', parquet_version: 'V1'}}");
+        bail!(
+            "options is {value}; pass a struct, such as {{compression: 'snappy', parquet_version: 'V1'}}"
+        );
     }
     let spelt = |name: String| name.to_lowercase().replace("codec", "compression");
-    let fields = bind.types[index].fields()?.into_iter().zip(value.children()?);
-    let mut fields: Vec<_> = fields.map(|((name, logical_type), value)| (spelt(name), logical_type, value)).collect();
+    let fields = bind.types[index]
+        .fields()?
+        .into_iter()
+        .zip(value.children()?);
+    let mut fields: Vec<_> = fields
+        .map(|((name, logical_type), value)| (spelt(name), logical_type, value))
+        .collect();
     fields.sort_by(|a, b| a.0.cmp(&b.0));
     Ok(fields)
 }
@@ -136,9 +176,17 @@ fn to_sql(value: &Value, logical_type: &Type) -> Result<String> {
         _ if value.is_null() => "NULL".into(),
         TypeId::Struct => {
             let field = |((name, logical_type), value): ((String, Type), Value)| {
-                Ok(format!("{}: {}", quote_literal(&name), to_sql(&value, &logical_type)?))
+                Ok(format!(
+                    "{}: {}",
+                    quote_literal(&name),
+                    to_sql(&value, &logical_type)?
+                ))
             };
-            let fields = logical_type.fields()?.into_iter().zip(value.children()?).map(field);
+            let fields = logical_type
+                .fields()?
+                .into_iter()
+                .zip(value.children()?)
+                .map(field);
             format!("{{{}}}", fields.collect::<Result<Vec<_>>>()?.join(", "))
         }
         TypeId::Blob => format!("{}::BLOB", quote_literal(&value.to_string())),
@@ -153,7 +201,10 @@ pub fn bytes_argument(bind: &Bind, index: usize) -> Result<Option<u64>> {
     match parse_bytes(&value.to_string()) {
         _ if value.is_null() => Ok(None),
         Some(bytes) => Ok(Some(bytes)),
-        None => bail!("{} is {value}; pass a number of bytes above 0, or a size such as '256MB'", bind.name(index)?),
+        None => bail!(
+            "{} is {value}; pass a number of bytes above 0, or a size such as '256MB'",
+            bind.name(index)?
+        ),
     }
 }
 
@@ -161,8 +212,12 @@ fn parse_bytes(text: &str) -> Option<u64> {
     let text = text.trim().to_lowercase();
     let number = text.trim_end_matches(|letter: char| letter.is_ascii_alphabetic());
     let unit = text[number.len()..].trim_end_matches('b');
-    let (prefix, base) = unit.strip_suffix('i').map_or((unit, 1000f64), |prefix| (prefix, 1024.0));
-    let power = ["", "k", "m", "g", "t"].iter().position(|&known| known == prefix)?;
+    let (prefix, base) = unit
+        .strip_suffix('i')
+        .map_or((unit, 1000f64), |prefix| (prefix, 1024.0));
+    let power = ["", "k", "m", "g", "t"]
+        .iter()
+        .position(|&known| known == prefix)?;
     let bytes = number.trim().parse::<f64>().ok()? * base.powi(power as i32);
     (bytes >= 1.0).then_some((bytes as u64).min(i64::MAX as u64))
 }

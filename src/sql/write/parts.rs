@@ -26,7 +26,11 @@ pub struct Part {
 impl Part {
     /// `source` stands after FROM.
     pub fn new(name: String, source: String) -> Self {
-        Self { name, source, read_as: None }
+        Self {
+            name,
+            source,
+            read_as: None,
+        }
     }
 
     /// Files with timestamps in the old form, whose nanoseconds DuckDB drops.
@@ -49,19 +53,31 @@ pub struct Schemas {
 impl Schemas {
     /// Takes note of a file.
     pub fn add(&mut self, path: &Path, footer: &Footer) {
-        self.files.entry(footer.schema()).or_default().push(path.into());
+        self.files
+            .entry(footer.schema())
+            .or_default()
+            .push(path.into());
         self.int96.extend(footer.has_int96().then(|| path.into()));
     }
 
     /// One part for each schema.
     pub fn parts(&self) -> Vec<Part> {
-        let part = |paths: &Vec<PathBuf>| Part::new(format!("\"{}\"", paths[0].display()), read_parquet(paths, ""));
+        let part = |paths: &Vec<PathBuf>| {
+            Part::new(
+                format!("\"{}\"", paths[0].display()),
+                read_parquet(paths, ""),
+            )
+        };
         self.files.values().map(part).collect()
     }
 
     /// The parts that may be rounded when just these files are read together.
     pub fn parts_at_risk(&self) -> Vec<Part> {
-        let mut parts = if self.files.len() > 1 { self.parts() } else { Vec::new() };
+        let mut parts = if self.files.len() > 1 {
+            self.parts()
+        } else {
+            Vec::new()
+        };
         parts.extend((!self.int96.is_empty()).then(|| Part::of_int96(&self.int96)));
         parts
     }
@@ -81,11 +97,18 @@ pub fn check_decimals(path: &Path, footer: &Footer) -> Result<()> {
 
 /// A query that fails if some row changes on the way to the types of the whole source and back.
 pub fn rounding_check(caller: &str, parts: &[Part]) -> String {
-    let check = |Part { name, source, read_as }: &Part| {
+    let check = |Part {
+                     name,
+                     source,
+                     read_as,
+                 }: &Part| {
         let (action, cure, row, beside) = match read_as {
-            None => {
-                (format!("merging {name} with other rows"), "cast the column to one type in all", ROW, String::new())
-            }
+            None => (
+                format!("merging {name} with other rows"),
+                "cast the column to one type in all",
+                ROW,
+                String::new(),
+            ),
             Some(scan) => (
                 format!("reading the INT96 timestamps of {name}"),
                 "give lindel_write a view that reads them with int96_as := ''timestamp_ns''",
@@ -100,5 +123,8 @@ pub fn rounding_check(caller: &str, parts: &[Part]) -> String {
              WHERE typeof(stored) <> typeof({row}) AND TRY(cast_to_type(cast_to_type(stored, {row}), stored)) IS DISTINCT FROM stored"
         )
     };
-    format!("SELECT max(failed) FROM (SELECT NULL::INTEGER AS failed{})", parts.iter().map(check).collect::<String>())
+    format!(
+        "SELECT max(failed) FROM (SELECT NULL::INTEGER AS failed{})",
+        parts.iter().map(check).collect::<String>()
+    )
 }

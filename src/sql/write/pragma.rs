@@ -4,8 +4,8 @@ use super::inherited::{Inherited, SourceFooters, is_table_sql, parquet_files};
 use super::parts::Schemas;
 use super::target::{Mode, Target};
 use super::{
-    Job, Options, Part, Statements, Ticket, check_decimals, combined_geo, flag_argument, newest_record, read_parquet,
-    swap_statement,
+    Job, Options, Part, Statements, Ticket, check_decimals, combined_geo, flag_argument,
+    newest_record, read_parquet, swap_statement,
 };
 use crate::bail;
 use crate::host::{Bind, Registry, Result, Signature};
@@ -35,24 +35,46 @@ pub fn register(registry: &Registry) -> Result<()> {
     let description = "Writes what lindel_cluster takes as Parquet that is clustered down to its pages, and returns the \
         files, rows and bytes written. A target that ends in .parquet is one file, and any other a folder. One that \
         exists needs overwrite or append, and then gives the clustering that is not named.";
-    let optional =
-        ["columns", "filters", "partition_by", "row_group_size", "file_size", "options", "overwrite", "append"];
+    let optional = [
+        "columns",
+        "filters",
+        "partition_by",
+        "row_group_size",
+        "file_size",
+        "options",
+        "overwrite",
+        "append",
+    ];
     let signature = Signature::new(NAME, description, EXAMPLE).untyped(&["source", "target"]);
-    registry.pragma(optional.into_iter().fold(signature, Signature::nullable), expand)
+    registry.pragma(
+        optional.into_iter().fold(signature, Signature::nullable),
+        expand,
+    )
 }
 
 fn expand(bind: &Bind) -> Result<Vec<String>> {
-    let mode = match (flag_argument(bind, OVERWRITE)?, flag_argument(bind, APPEND)?) {
+    let mode = match (
+        flag_argument(bind, OVERWRITE)?,
+        flag_argument(bind, APPEND)?,
+    ) {
         (true, true) => bail!("overwrite and append are both true; choose one"),
         (true, _) => Mode::Overwrite,
         (_, true) => Mode::Append,
         _ => Mode::Create,
     };
-    let (target, source) = (Target::open(bind, TARGET, mode)?, Source::resolve(bind, SOURCE)?);
-    let files: Vec<Vec<String>> = source.names.iter().map(|name| parquet_files(bind.factory, name)).collect();
+    let (target, source) = (
+        Target::open(bind, TARGET, mode)?,
+        Source::resolve(bind, SOURCE)?,
+    );
+    let files: Vec<Vec<String>> = source
+        .names
+        .iter()
+        .map(|name| parquet_files(bind.factory, name))
+        .collect();
     let (scans, reads_target) = source_scans(bind, &source, &files, &target)?;
     let (request, options, partition_by) = clustering(bind, &source, &target, mode, reads_target)?;
-    let follows_folders = mode == Mode::Append || (bind.constant(PARTITION_BY)?.is_null() && !partition_by.is_empty());
+    let follows_folders = mode == Mode::Append
+        || (bind.constant(PARTITION_BY)?.is_null() && !partition_by.is_empty());
     let ticket = Ticket::new(NAME, target.folder.clone());
     let mut statements = Statements::new(&ticket, &options);
 
@@ -60,7 +82,13 @@ fn expand(bind: &Bind) -> Result<Vec<String>> {
         statements.columns_of_sources(&scans);
     }
     let part = |(name, scan): (&String, &String)| Part::new(format!("\"{name}\""), scan.clone());
-    let mut parts: Vec<Part> = source.names.iter().zip(&scans).filter(|_| scans.len() > 1).map(part).collect();
+    let mut parts: Vec<Part> = source
+        .names
+        .iter()
+        .zip(&scans)
+        .filter(|_| scans.len() > 1)
+        .map(part)
+        .collect();
     let mut rows = union_by_name(scans);
 
     // New rows get the columns, the types and the meaning of geometries that the target has.
@@ -87,7 +115,10 @@ fn expand(bind: &Bind) -> Result<Vec<String>> {
             inherited.keys.clear();
         }
         let whole = format!("(FROM {old} UNION ALL BY NAME FROM {rows})");
-        parts.push(Part::new("the source".into(), std::mem::replace(&mut rows, whole)));
+        parts.push(Part::new(
+            "the source".into(),
+            std::mem::replace(&mut rows, whole),
+        ));
     }
     let mut job = Job {
         ticket: ticket.clone(),
@@ -98,9 +129,18 @@ fn expand(bind: &Bind) -> Result<Vec<String>> {
         request,
         settings: options.settings.clone(),
         group_rows: options.group_rows(),
-        groups_per_file: if target.file_name.is_some() { "NULL" } else { Statements::MEASURED_GROUPS }.into(),
+        groups_per_file: if target.file_name.is_some() {
+            "NULL"
+        } else {
+            Statements::MEASURED_GROUPS
+        }
+        .into(),
         partition_by,
-        folder_names: if follows_folders { target.folder_names() } else { Vec::new() },
+        folder_names: if follows_folders {
+            target.folder_names()
+        } else {
+            Vec::new()
+        },
         goal: target.into_goal(mode),
         merges: None,
         keys: inherited.keys,
@@ -121,7 +161,12 @@ fn expand(bind: &Bind) -> Result<Vec<String>> {
 
 /// What stands after FROM for each name of the source, and whether any reads files of the target.
 /// `files` holds the Parquet files of each name.
-fn source_scans(bind: &Bind, source: &Source, files: &[Vec<String>], target: &Target) -> Result<(Vec<String>, bool)> {
+fn source_scans(
+    bind: &Bind,
+    source: &Source,
+    files: &[Vec<String>],
+    target: &Target,
+) -> Result<(Vec<String>, bool)> {
     let (mut scans, mut reads_target) = (Vec::new(), false);
     for (name, paths) in source.names.iter().zip(files) {
         let (scan, own) = (reference(bind.factory, name)?, target.own_files(paths)?);
@@ -151,16 +196,35 @@ fn clustering(
             target.shown
         );
     }
-    let (workload, settings) = record.map(|record| (record.workload, record.settings)).unzip();
+    let (workload, settings) = record
+        .map(|record| (record.workload, record.settings))
+        .unzip();
     let named_source = Some(source).filter(|source| !source.names[0].starts_with(FRAME_PREFIX));
-    let request = Request::bind(bind, NAME, named_source, [Some(COLUMNS), Some(FILTERS)], workload)?;
+    let request = Request::bind(
+        bind,
+        NAME,
+        named_source,
+        [Some(COLUMNS), Some(FILTERS)],
+        workload,
+    )?;
     // A target that is replaced hands on its settings only with its columns.
-    let settings = settings.filter(|_| needs_record || mode == Mode::Append).unwrap_or_default();
+    let settings = settings
+        .filter(|_| needs_record || mode == Mode::Append)
+        .unwrap_or_default();
     let options = Options::bind(bind, ROW_GROUP_SIZE, settings)?;
-    let partition_by =
-        target.partition_columns(bind, PARTITION_BY, mode == Mode::Append, needs_record || reads_target)?;
-    if target.file_name.is_some() && !(partition_by.is_empty() && bind.constant(FILE_SIZE)?.is_null()) {
-        bail!("\"{}\" is one file; for partition_by or file_size, name a folder", target.shown);
+    let partition_by = target.partition_columns(
+        bind,
+        PARTITION_BY,
+        mode == Mode::Append,
+        needs_record || reads_target,
+    )?;
+    if target.file_name.is_some()
+        && !(partition_by.is_empty() && bind.constant(FILE_SIZE)?.is_null())
+    {
+        bail!(
+            "\"{}\" is one file; for partition_by or file_size, name a folder",
+            target.shown
+        );
     }
     Ok((request, options, partition_by))
 }
@@ -174,8 +238,11 @@ fn inherit_from_source(
     statements: &mut Statements,
 ) -> Result<String> {
     let as_sql = |job: &Job| serde_json::to_string(job).map(|json| quote_literal(&json));
-    let SourceFooters { inherited: Inherited { keys, geo }, parts, refusal } =
-        SourceFooters::read(bind.factory, &files.concat(), files.len() == 1)?;
+    let SourceFooters {
+        inherited: Inherited { keys, geo },
+        parts,
+        refusal,
+    } = SourceFooters::read(bind.factory, &files.concat(), files.len() == 1)?;
     let without = as_sql(job)?;
     if keys.is_empty() && geo.is_none() && parts.is_empty() && refusal.is_none() {
         return Ok(without);
@@ -187,9 +254,21 @@ fn inherit_from_source(
         return refusal.map_or(Ok(as_sql(job)?), Err);
     }
     // A bare name is that of a folder only if no table has it, which a pragma cannot look up.
-    let folders = source.names.iter().zip(files).filter(|(_, paths)| !paths.is_empty());
+    let folders = source
+        .names
+        .iter()
+        .zip(files)
+        .filter(|(_, paths)| !paths.is_empty());
     let is_table = is_table_sql(&Vec::from_iter(folders.map(|(name, _)| name.clone())));
-    let refused = |error| format!("if({is_table}, true, error({}))", quote_literal(&format!("{NAME}: {error}")));
+    let refused = |error| {
+        format!(
+            "if({is_table}, true, error({}))",
+            quote_literal(&format!("{NAME}: {error}"))
+        )
+    };
     statements.set("is_table", &refusal.map_or(is_table.clone(), refused));
-    Ok(format!("if(getvariable('__lindel_is_table'), {without}, {})", as_sql(job)?))
+    Ok(format!(
+        "if(getvariable('__lindel_is_table'), {without}, {})",
+        as_sql(job)?
+    ))
 }

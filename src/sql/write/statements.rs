@@ -34,12 +34,20 @@ impl<'a> Statements<'a> {
 
     /// None yet.
     pub fn new(ticket: &'a Ticket, options: &'a Options) -> Self {
-        Self { ticket, options, list: Vec::new(), tidying: Vec::new(), old_row: "NULL", source_rows: "NULL" }
+        Self {
+            ticket,
+            options,
+            list: Vec::new(),
+            tidying: Vec::new(),
+            old_row: "NULL",
+            source_rows: "NULL",
+        }
     }
 
     /// Sets the variable `__lindel_<name>`.
     pub fn set(&mut self, name: &str, value: &str) {
-        self.list.push(format!("SET VARIABLE __lindel_{name} = {value}"));
+        self.list
+            .push(format!("SET VARIABLE __lindel_{name} = {value}"));
         let reset = format!("RESET VARIABLE __lindel_{name}");
         if !self.tidying.contains(&reset) {
             self.tidying.push(reset);
@@ -49,19 +57,28 @@ impl<'a> Statements<'a> {
     /// Only a table can take what a COPY returns.
     fn copy(&mut self, table: &str, rows: &str, name: &str, options: &str, select_list: &str) {
         let target = quote_literal(&self.ticket.staged(name).to_string_lossy());
-        let options = format!("{options}, ROW_GROUP_SIZE ({GROUP_ROWS}), GEOPARQUET_VERSION ({PREPARED}.geoparquet)");
+        let options = format!(
+            "{options}, ROW_GROUP_SIZE ({GROUP_ROWS}), GEOPARQUET_VERSION ({PREPARED}.geoparquet)"
+        );
         self.list.push(format!(
             "CREATE OR REPLACE TEMP TABLE __lindel_{table} AS \
              WITH __lindel_copy AS (COPY ({rows}) TO {target} ({options}, RETURN_STATS)) \
              SELECT {select_list} FROM __lindel_copy"
         ));
-        self.tidying.push(format!("DROP TABLE temp.main.__lindel_{table}"));
+        self.tidying
+            .push(format!("DROP TABLE temp.main.__lindel_{table}"));
     }
 
     /// Checks the source's columns. `source` stands after FROM, and `job` is an expression.
     pub fn prepare(&mut self, source: &str, job: &str) {
         self.set("row", &null_row(source));
-        self.set("prepared", &format!("__lindel_prepare({job}, {ROW}, {}, {})", self.old_row, self.source_rows));
+        self.set(
+            "prepared",
+            &format!(
+                "__lindel_prepare({job}, {ROW}, {}, {})",
+                self.old_row, self.source_rows
+            ),
+        );
     }
 
     /// Takes note of the columns that the target of an append has, and returns what to put after FROM for them, without
@@ -74,8 +91,15 @@ impl<'a> Statements<'a> {
 
     /// Takes note of the columns of sources that are put together with other rows.
     pub fn columns_of_sources(&mut self, sources: &[String]) {
-        let field = |(place, source): (usize, &String)| format!("source_{place}: {}", null_row(source));
-        self.set("sources", &format!("{{{}}}", Vec::from_iter(sources.iter().enumerate().map(field)).join(", ")));
+        let field =
+            |(place, source): (usize, &String)| format!("source_{place}: {}", null_row(source));
+        self.set(
+            "sources",
+            &format!(
+                "{{{}}}",
+                Vec::from_iter(sources.iter().enumerate().map(field)).join(", ")
+            ),
+        );
         self.source_rows = "getvariable('__lindel_sources')";
     }
 
@@ -86,11 +110,25 @@ impl<'a> Statements<'a> {
 
     /// Encodes the first rows, to learn how many row groups make a file of the wanted size.
     pub fn measure_rows(&mut self) {
-        let rows = format!("FROM query({PREPARED}.sample) LIMIT least({SAMPLED_ROWS}, {GROUP_ROWS})");
-        let row_bytes = "greatest(file_size_bytes - footer_size_bytes, 1)::DOUBLE / greatest(count, 1)";
-        let groups = format!("least(1e9, greatest(1, {} / ({row_bytes} * {GROUP_ROWS})))", self.options.file_bytes());
-        let select_list = format!("{groups}::BIGINT AS groups, {}", self.ticket.step("hold", "NULL"));
-        self.copy("sample", &rows, "sample", &self.options.encoding_sql(), &select_list);
+        let rows =
+            format!("FROM query({PREPARED}.sample) LIMIT least({SAMPLED_ROWS}, {GROUP_ROWS})");
+        let row_bytes =
+            "greatest(file_size_bytes - footer_size_bytes, 1)::DOUBLE / greatest(count, 1)";
+        let groups = format!(
+            "least(1e9, greatest(1, {} / ({row_bytes} * {GROUP_ROWS})))",
+            self.options.file_bytes()
+        );
+        let select_list = format!(
+            "{groups}::BIGINT AS groups, {}",
+            self.ticket.step("hold", "NULL")
+        );
+        self.copy(
+            "sample",
+            &rows,
+            "sample",
+            &self.options.encoding_sql(),
+            &select_list,
+        );
         self.set("groups", "(SELECT groups FROM temp.main.__lindel_sample)");
     }
 
@@ -101,25 +139,46 @@ impl<'a> Statements<'a> {
         let pieces = "FILE_EXTENSION 'piece', OVERWRITE_OR_IGNORE";
         let (name, placing) = match (partition_columns, groups_per_file) {
             (0, "NULL") => ("data_0.piece", ", PRESERVE_ORDER".into()),
-            (0, groups) => ("", format!(", PRESERVE_ORDER, ROW_GROUPS_PER_FILE ({groups}), {pieces}")),
+            (0, groups) => (
+                "",
+                format!(", PRESERVE_ORDER, ROW_GROUPS_PER_FILE ({groups}), {pieces}"),
+            ),
             _ => {
                 self.keep_groups_whole();
                 // COPY takes a tuple of names, but no list. The last name is that of the row group's number.
                 let name = |index| format!("({PREPARED}.pieces_by::VARCHAR[])[{index}]");
-                let names = (1..=partition_columns + 1).map(name).collect::<Vec<_>>().join(", ");
+                let names = (1..=partition_columns + 1)
+                    .map(name)
+                    .collect::<Vec<_>>()
+                    .join(", ");
                 let order = format!("ORDER_BY '{} ASC'", self.ticket.column("key"));
-                ("", format!(", PARTITION_BY ({names}), {order}, HIVE_FILE_PATTERN false, {pieces}"))
+                (
+                    "",
+                    format!(", PARTITION_BY ({names}), {order}, HIVE_FILE_PATTERN false, {pieces}"),
+                )
             }
         };
-        let step = format!("({PREPARED}.folder_names::VARCHAR[])[place] || hive_partition_component('', entry.value)");
-        let steps = format!("list_transform(map_entries(partition_keys), lambda entry, place: {step})");
+        let step = format!(
+            "({PREPARED}.folder_names::VARCHAR[])[place] || hive_partition_component('', entry.value)"
+        );
+        let steps =
+            format!("list_transform(map_entries(partition_keys), lambda entry, place: {step})");
         let piece = format!("{{name: parse_filename(filename), rows: count, steps: {steps}}}");
         let input = format!(
             "{{job: {PREPARED}.job, workload: __lindel_workload(list_extract({LAYOUT}, 1)), \
              groups_per_file: {groups_per_file}, pieces: list({piece}) FILTER (filename IS NOT NULL)}}"
         );
-        let (rows, options) = (format!("FROM query({PREPARED}.rows)"), self.options.to_sql() + &placing);
-        self.copy("staged", &rows, name, &options, &format!("{} AS state", self.ticket.step("stage", &input)));
+        let (rows, options) = (
+            format!("FROM query({PREPARED}.rows)"),
+            self.options.to_sql() + &placing,
+        );
+        self.copy(
+            "staged",
+            &rows,
+            name,
+            &options,
+            &format!("{} AS state", self.ticket.step("stage", &input)),
+        );
     }
 
     /// Each row group is a partition to COPY, which must not write one before it has all its rows.
@@ -131,9 +190,12 @@ impl<'a> Statements<'a> {
             self.list.push(format!(
                 "SET VARIABLE __lindel_threshold = [if({pair}[2] = {threshold}, {pair}[1], {threshold}), {group_rows}]"
             ));
-            self.list.push(format!("SET {FLUSH_THRESHOLD} = {group_rows}"));
-            self.tidying
-                .extend([format!("SET {FLUSH_THRESHOLD} = {pair}[1]"), "RESET VARIABLE __lindel_threshold".into()]);
+            self.list
+                .push(format!("SET {FLUSH_THRESHOLD} = {group_rows}"));
+            self.tidying.extend([
+                format!("SET {FLUSH_THRESHOLD} = {pair}[1]"),
+                "RESET VARIABLE __lindel_threshold".into(),
+            ]);
         }
     }
 
@@ -152,6 +214,9 @@ pub fn null_row(source: &str) -> String {
 pub fn swap_statement(ticket: &Ticket, select_list: &str) -> String {
     let columns = "files BIGINT, rows BIGINT, bytes BIGINT, files_read BIGINT, bytes_read BIGINT, \
                    share_before DOUBLE, share_after DOUBLE";
-    let swapped = format!("SELECT {}::STRUCT({columns}) AS outcome", ticket.step("swap", "NULL"));
+    let swapped = format!(
+        "SELECT {}::STRUCT({columns}) AS outcome",
+        ticket.step("swap", "NULL")
+    );
     format!("SELECT {select_list} FROM (SELECT outcome.* FROM ({swapped}))")
 }

@@ -13,7 +13,9 @@ use serde::Deserialize;
 
 use super::{Job, Merge, Ticket, decode, internal};
 use crate::bail;
-use crate::host::{Batch as Arguments, Bind, Error, Factory, Interrupts, Plan, Registry, Result, TypeId};
+use crate::host::{
+    Batch as Arguments, Bind, Error, Factory, Interrupts, Plan, Registry, Result, TypeId,
+};
 use crate::upkeep::record::{self, Record};
 use crate::upkeep::{Batch, Goal, NewFile, Run, RunId};
 
@@ -61,35 +63,52 @@ struct Compared {
 }
 
 pub fn register(registry: &Registry) -> Result<()> {
-    let signature = internal("__lindel_step", "one step of a run").untyped(&["ticket", "step", "input"]);
+    let signature =
+        internal("__lindel_step", "one step of a run").untyped(&["ticket", "step", "input"]);
     registry.scalar(signature.returns(TypeId::Varchar).volatile(), plan_step)
 }
 
 fn plan_step(bind: &Bind) -> Result<Plan> {
-    let (ticket, step): (Ticket, _) =
-        (serde_json::from_str(&bind.constant(0)?.to_string())?, bind.constant(1)?.to_string());
+    let (ticket, step): (Ticket, _) = (
+        serde_json::from_str(&bind.constant(0)?.to_string())?,
+        bind.constant(1)?.to_string(),
+    );
     let may_start = matches!(&*step, "hold" | "stage");
-    let session = take(bind.factory, &ticket, may_start).map_err(|error| error.in_caller(&ticket.caller))?;
-    Ok(Plan::new(bind.factory.plain(TypeId::Varchar)?, move |arguments, mut output| {
-        for row in 0..arguments.len() {
-            let answer =
-                session.lock()?.step(&step, arguments, row).map_err(|error| error.in_caller(&ticket.caller))?;
-            if answer == "parked" {
-                // After an interrupt, no next statement would come to take the run.
-                Interrupts::new(arguments.factory()).check_now()?;
-                let parked = Some((Instant::now(), session.clone()));
-                RUNS.lock()?.insert(ticket.id.clone(), Slot { session: Arc::downgrade(&session), parked });
+    let session =
+        take(bind.factory, &ticket, may_start).map_err(|error| error.in_caller(&ticket.caller))?;
+    Ok(Plan::new(
+        bind.factory.plain(TypeId::Varchar)?,
+        move |arguments, mut output| {
+            for row in 0..arguments.len() {
+                let answer = session
+                    .lock()?
+                    .step(&step, arguments, row)
+                    .map_err(|error| error.in_caller(&ticket.caller))?;
+                if answer == "parked" {
+                    // After an interrupt, no next statement would come to take the run.
+                    Interrupts::new(arguments.factory()).check_now()?;
+                    let parked = Some((Instant::now(), session.clone()));
+                    RUNS.lock()?.insert(
+                        ticket.id.clone(),
+                        Slot {
+                            session: Arc::downgrade(&session),
+                            parked,
+                        },
+                    );
+                }
+                output.set_bytes(row, answer.as_bytes())?;
             }
-            output.set_bytes(row, answer.as_bytes())?;
-        }
-        Ok(())
-    }))
+            Ok(())
+        },
+    ))
 }
 
 /// The ticket's run, which from now on lives only as long as someone holds it.
 fn take(factory: Factory, ticket: &Ticket, may_start: bool) -> Result<Arc<Mutex<Session>>> {
     let mut runs = RUNS.lock()?;
-    let held = runs.remove(&ticket.id).and_then(|slot| slot.session.upgrade());
+    let held = runs
+        .remove(&ticket.id)
+        .and_then(|slot| slot.session.upgrade());
     runs.retain(|_, slot| match &slot.parked {
         Some((since, _)) => since.elapsed() < ABANDONED_AFTER,
         None => slot.session.strong_count() > 0,
@@ -98,22 +117,35 @@ fn take(factory: Factory, ticket: &Ticket, may_start: bool) -> Result<Arc<Mutex<
         Some(session) => session,
         None if may_start => {
             let run = Run::start(&factory, ticket.folder.clone(), ticket.id.clone())?;
-            Arc::new(Mutex::new(Session { run: Some(run), merges: Vec::new(), share_before: 0.0 }))
+            Arc::new(Mutex::new(Session {
+                run: Some(run),
+                merges: Vec::new(),
+                share_before: 0.0,
+            }))
         }
         None => bail!("the run has ended, and nothing was changed; run the statement again"),
     };
-    runs.insert(ticket.id.clone(), Slot { session: Arc::downgrade(&session), parked: None });
+    runs.insert(
+        ticket.id.clone(),
+        Slot {
+            session: Arc::downgrade(&session),
+            parked: None,
+        },
+    );
     Ok(session)
 }
 
 impl Session {
     fn step(&mut self, step: &str, arguments: &Arguments, row: usize) -> Result<String> {
         let input = arguments.nullable_arg(2)?;
-        let Some(run) = &mut self.run else { bail!("the run has ended") };
+        let Some(run) = &mut self.run else {
+            bail!("the run has ended")
+        };
         match step {
             "hold" => return Ok("held".into()),
             "stage" => {
-                let (goal, batches, merges) = sort_pieces(decode(&input.value(row)?, input.sql_type())?)?;
+                let (goal, batches, merges) =
+                    sort_pieces(decode(&input.value(row)?, input.sql_type())?)?;
                 run.stage(goal, batches);
                 self.merges = merges;
                 let mut interrupts = Interrupts::new(arguments.factory());
@@ -122,11 +154,18 @@ impl Session {
                 }
             }
             "verify" => {
-                let Compared { share_before, differing } = decode(&input.value(row)?, input.sql_type())?;
+                let Compared {
+                    share_before,
+                    differing,
+                } = decode(&input.value(row)?, input.sql_type())?;
                 self.share_before = share_before.parse()?;
                 // A file that changed meanwhile explains a difference. The swap leaves its merge out.
-                let failed = differing.into_iter().flatten().find(|&merge| run.is_current(merge));
-                if let Some(old) = failed.and_then(|merge| self.merges.get(merge)?.replaces.first()) {
+                let failed = differing
+                    .into_iter()
+                    .flatten()
+                    .find(|&merge| run.is_current(merge));
+                if let Some(old) = failed.and_then(|merge| self.merges.get(merge)?.replaces.first())
+                {
                     bail!(
                         "the rows of \"{}\" and the files merged with it did not come back the same from the new files, \
                          so nothing was changed; a column may have a type that DuckDB cannot write as it is",
@@ -142,9 +181,21 @@ impl Session {
 
     /// Returns the text of a struct.
     fn swap(&mut self, factory: Factory) -> Result<String> {
-        let outcome = self.run.take().ok_or_else(|| Error::new("the run has ended"))?.swap(&factory)?;
-        let merged: Vec<&Merge> = outcome.batches.iter().filter_map(|&batch| self.merges.get(batch)).collect();
-        let read: Vec<u64> = merged.iter().flat_map(|merge| &merge.replaces).map(|file| file.stamp.bytes).collect();
+        let outcome = self
+            .run
+            .take()
+            .ok_or_else(|| Error::new("the run has ended"))?
+            .swap(&factory)?;
+        let merged: Vec<&Merge> = outcome
+            .batches
+            .iter()
+            .filter_map(|&batch| self.merges.get(batch))
+            .collect();
+        let read: Vec<u64> = merged
+            .iter()
+            .flat_map(|merge| &merge.replaces)
+            .map(|file| file.stamp.bytes)
+            .collect();
         let share_after = self.share_before - merged.iter().map(|merge| merge.gain).sum::<f64>();
         let (files_read, bytes_read) = (read.len(), read.iter().sum::<u64>());
         Ok(format!(
@@ -170,29 +221,53 @@ fn sort_pieces(written: Written) -> Result<(Goal, Vec<Batch>, Vec<Merge>)> {
         geo: job.geo.clone(),
     };
     let mut batches: Vec<Batch> = match &job.merges {
-        None => files.into_iter().map(|(partition, files)| batch(&partition, files, &[], &job.keys)).collect(),
+        None => files
+            .into_iter()
+            .map(|(partition, files)| batch(&partition, files, &[], &job.keys))
+            .collect(),
         Some(merges) => (merges.iter().enumerate())
             .map(|(index, Merge { replaces, keys, .. })| {
-                let files = files.remove(&format!("{}={index}", job.ticket.column("merge"))).unwrap_or_default();
-                batch(replaces.first().map_or_default(|file| file.partition()), files, replaces, keys)
+                let files = files
+                    .remove(&format!("{}={index}", job.ticket.column("merge")))
+                    .unwrap_or_default();
+                batch(
+                    replaces.first().map_or_default(|file| file.partition()),
+                    files,
+                    replaces,
+                    keys,
+                )
             })
             .collect(),
     };
 
     let merges = job.merges.unwrap_or_default();
-    let mut record = Record::new(serde_json::from_str(&written.workload)?, job.settings, String::new());
+    let mut record = Record::new(
+        serde_json::from_str(&written.workload)?,
+        job.settings,
+        String::new(),
+    );
     for (index, batch) in batches.iter_mut().enumerate() {
         record.batch = format!("{}-{index}", job.ticket.id);
         record.settled = merges.get(index).and_then(|merge| merge.settled);
-        batch.keys.insert(record::KEY.into(), record.to_json().into());
+        batch
+            .keys
+            .insert(record::KEY.into(), record.to_json().into());
     }
     Ok((job.goal, batches, merges))
 }
 
 /// The files of each partition, in the order of their rows.
-fn files_by_partition(pieces: Vec<Piece>, groups_per_file: u64) -> Result<BTreeMap<String, Vec<NewFile>>> {
-    let last_number =
-        |text: &str| text.trim_end_matches(".piece").rsplit(['_', '=']).next().unwrap_or("").parse::<u64>();
+fn files_by_partition(
+    pieces: Vec<Piece>,
+    groups_per_file: u64,
+) -> Result<BTreeMap<String, Vec<NewFile>>> {
+    let last_number = |text: &str| {
+        text.trim_end_matches(".piece")
+            .rsplit(['_', '='])
+            .next()
+            .unwrap_or("")
+            .parse::<u64>()
+    };
     // By partition, file, group and the number that COPY gave the piece. Without a group, a piece is a whole file.
     let mut sorted = BTreeMap::new();
     for Piece { name, steps, .. } in pieces {
@@ -202,7 +277,15 @@ fn files_by_partition(pieces: Vec<Piece>, groups_per_file: u64) -> Result<BTreeM
             bail!("\"{name}\" is no file that COPY wrote");
         }
         let group = steps.pop().map(|step| last_number(&step)).transpose()?;
-        sorted.insert((steps.join("/"), group.map_or(number, |group| group / groups_per_file), group, number), name);
+        sorted.insert(
+            (
+                steps.join("/"),
+                group.map_or(number, |group| group / groups_per_file),
+                group,
+                number,
+            ),
+            name,
+        );
     }
     let (mut files, mut last) = (BTreeMap::<String, Vec<NewFile>>::new(), None);
     for ((partition, file, group, _), name) in sorted {

@@ -6,7 +6,9 @@
 use std::ops::Range;
 
 use crate::layout::{RankedIntervals, RankedProbes, Side};
-use crate::pruning::{Estimate, Extent, Interval, MAX_AXES, NAN, NULL, Position, Probes, Ranks, Span};
+use crate::pruning::{
+    Estimate, Extent, Interval, MAX_AXES, NAN, NULL, Position, Probes, Ranks, Span,
+};
 use crate::vectorised;
 
 /// A stretch of one axis, in shares of the partition's rows. NaN and NULL lie beyond 1.
@@ -50,16 +52,23 @@ impl<'a> Forecaster<'a> {
     pub fn new(estimate: &'a Estimate, probes: &Probes) -> Self {
         let reads = estimate.statistics.reads(probes);
         // As in the measure, a probe that reads nothing does not count.
-        let counted: Vec<usize> = (0..reads.by_probe.len()).filter(|&probe| reads.by_probe[probe] > 0.0).collect();
+        let counted: Vec<usize> = (0..reads.by_probe.len())
+            .filter(|&probe| reads.by_probe[probe] > 0.0)
+            .collect();
         let total: f32 = counted.iter().map(|&probe| probes.weights()[probe]).sum();
         let on_axis = |axis| {
-            let stretches = counted.iter().map(|&probe| stretch(&estimate.ranks, axis, probes.intervals(probe)[axis]));
+            let stretches = counted
+                .iter()
+                .map(|&probe| stretch(&estimate.ranks, axis, probes.intervals(probe)[axis]));
             let (firsts, ends) = stretches.map(<(f32, f32)>::from).unzip();
             RankedIntervals { firsts, ends }
         };
         Self {
             estimate,
-            weights: counted.iter().map(|&probe| probes.weights()[probe] / total).collect(),
+            weights: counted
+                .iter()
+                .map(|&probe| probes.weights()[probe] / total)
+                .collect(),
             probes: (0..estimate.ranks.axes.len()).map(on_axis).collect(),
             measured: reads.by_unit,
         }
@@ -72,14 +81,21 @@ impl<'a> Forecaster<'a> {
 
     /// How many groups of one size would skip as well as these do.
     pub fn even_units(&self, groups: Range<usize>) -> f64 {
-        let rows = || self.estimate.statistics.rows[groups.clone()].iter().map(|&rows| rows as f64);
+        let rows = || {
+            self.estimate.statistics.rows[groups.clone()]
+                .iter()
+                .map(|&rows| rows as f64)
+        };
         rows().sum::<f64>().powi(2) / rows().map(|rows| rows * rows).sum::<f64>().max(1.0)
     }
 
     /// The box round these groups.
     pub fn outline(&self, groups: Range<usize>) -> Outline {
-        let mut outline =
-            Outline { dims: self.probes.len(), sides: [NOWHERE; MAX_AXES], has_missing: [false; MAX_AXES] };
+        let mut outline = Outline {
+            dims: self.probes.len(),
+            sides: [NOWHERE; MAX_AXES],
+            has_missing: [false; MAX_AXES],
+        };
         for (axis, spans) in self.estimate.statistics.spans.iter().enumerate() {
             for span in &spans[groups.clone()] {
                 let (side, has_missing) = self.place(axis, span);
@@ -101,12 +117,18 @@ impl<'a> Forecaster<'a> {
             for group in groups.clone() {
                 let ([from, to], _) = self.place(axis, &statistics.spans[axis][group]);
                 let density = statistics.rows[group] as f32 / (to - from);
-                vectorised!(for ((rows, &first), &end) in admitted.iter_mut().zip(&probes.firsts).zip(&probes.ends) {
+                vectorised!(for ((rows, &first), &end) in
+                    admitted.iter_mut().zip(&probes.firsts).zip(&probes.ends)
+                {
                     *rows += density * (end.min(to) - first.max(from)).max(0.0);
                 });
             }
         }
-        Spread { rows: statistics.rows[groups.clone()].iter().sum(), outline: self.outline(groups), admitted }
+        Spread {
+            rows: statistics.rows[groups.clone()].iter().sum(),
+            outline: self.outline(groups),
+            admitted,
+        }
     }
 
     /// The mean rows that a probe would read of a spread that was cut into so many units as suits the probes best.
@@ -114,9 +136,19 @@ impl<'a> Forecaster<'a> {
         let mut weights = self.weights.clone();
         for (axis, probes) in self.probes.iter().enumerate() {
             let [from, to] = spread.outline.sides[axis];
-            let missing_from = if spread.outline.has_missing[axis] { NANS[0] } else { f32::INFINITY };
-            vectorised!(for ((weight, &first), &end) in weights.iter_mut().zip(&probes.firsts).zip(&probes.ends) {
-                *weight = if ((first < to) & (end > from)) | (end > missing_from) { *weight } else { 0.0 };
+            let missing_from = if spread.outline.has_missing[axis] {
+                NANS[0]
+            } else {
+                f32::INFINITY
+            };
+            vectorised!(for ((weight, &first), &end) in
+                weights.iter_mut().zip(&probes.firsts).zip(&probes.ends)
+            {
+                *weight = if ((first < to) & (end > from)) | (end > missing_from) {
+                    *weight
+                } else {
+                    0.0
+                };
             });
         }
         let rows = spread.rows as f64;
@@ -124,12 +156,18 @@ impl<'a> Forecaster<'a> {
             return rows * f64::from(weights.iter().sum::<f32>());
         }
 
-        let meeting: Vec<usize> = (0..weights.len()).filter(|&probe| weights[probe] > 0.0).collect();
+        let meeting: Vec<usize> = (0..weights.len())
+            .filter(|&probe| weights[probe] > 0.0)
+            .collect();
         let on_axis = |axis: usize| {
             let admitted = &spread.admitted[axis * weights.len()..];
             // The planner takes a probe that ends at the very first rank to miss the rows.
-            let share = |&probe: &usize| (admitted[probe] / rows as f32).clamp(f32::MIN_POSITIVE, 1.0);
-            RankedIntervals { firsts: vec![0.0; meeting.len()], ends: meeting.iter().map(share).collect() }
+            let share =
+                |&probe: &usize| (admitted[probe] / rows as f32).clamp(f32::MIN_POSITIVE, 1.0);
+            RankedIntervals {
+                firsts: vec![0.0; meeting.len()],
+                ends: meeting.iter().map(share).collect(),
+            }
         };
         let axes: Vec<usize> = (0..self.probes.len()).collect();
         let ranked = RankedProbes {
@@ -137,9 +175,14 @@ impl<'a> Forecaster<'a> {
             axes: axes.iter().copied().map(on_axis).collect(),
             rows: 1.0,
         };
-        let whole = Side { values: [0.0, 1.0], nulls_from: f32::INFINITY, divided: [0.0, 1.0] };
+        let whole = Side {
+            values: [0.0, 1.0],
+            nulls_from: f32::INFINITY,
+            divided: [0.0, 1.0],
+        };
         let grid = ranked.best_grid(units as f32, &axes);
-        f64::from(ranked.units_read(&[whole; MAX_AXES], grid, &mut weights[..meeting.len()])) * rows / units
+        f64::from(ranked.units_read(&[whole; MAX_AXES], grid, &mut weights[..meeting.len()])) * rows
+            / units
     }
 
     /// Where the bulk of a group's rows lie on an axis, and whether some may be NaN or NULL.
@@ -152,7 +195,10 @@ impl<'a> Forecaster<'a> {
             Extent::Split(pieces) if pieces[1][0] >= NAN => (pieces[0], true),
             Extent::Split(pieces) => ([pieces[0][0], pieces[1][1]], false),
         };
-        (stretch(&self.estimate.ranks, axis, interval), has_missing || span.may_have_nulls)
+        (
+            stretch(&self.estimate.ranks, axis, interval),
+            has_missing || span.may_have_nulls,
+        )
     }
 }
 
@@ -171,7 +217,10 @@ impl Spread {
     pub fn add(&mut self, other: &Self) {
         self.rows += other.rows;
         self.outline.add(&other.outline);
-        self.admitted.iter_mut().zip(&other.admitted).for_each(|(rows, more)| *rows += more);
+        self.admitted
+            .iter_mut()
+            .zip(&other.admitted)
+            .for_each(|(rows, more)| *rows += more);
     }
 }
 
@@ -187,6 +236,15 @@ fn stretch(ranks: &Ranks, axis: usize, [low, high]: Interval) -> Stretch {
         NAN => NANS,
         _ => [position as f32 / NAN as f32; 2],
     };
-    let tied = (ranks.axes[axis].share_within([high; 2]) - 1.0 / ranks.rows() as f32).max(POINT_WIDTH);
-    [of_value(low)[0], of_value(high)[1] + if high < NAN { tied.min(NANS[0] - of_value(high)[1]) } else { 0.0 }]
+    let tied =
+        (ranks.axes[axis].share_within([high; 2]) - 1.0 / ranks.rows() as f32).max(POINT_WIDTH);
+    [
+        of_value(low)[0],
+        of_value(high)[1]
+            + if high < NAN {
+                tied.min(NANS[0] - of_value(high)[1])
+            } else {
+                0.0
+            },
+    ]
 }

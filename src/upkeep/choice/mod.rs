@@ -124,11 +124,20 @@ pub fn choose(
     let rows: u64 = estimate.statistics.rows.iter().sum();
     let units = rows.div_ceil(sizes.unit_rows) as usize;
     let forecaster = Forecaster::new(estimate, &workload.probes(&estimate.ranks, units, probes));
-    let chooser = Chooser { forecaster, files, sizes, opening_cost: sizes.group_rows as f64 * OPENING_SHARE, scope };
+    let chooser = Chooser {
+        forecaster,
+        files,
+        sizes,
+        opening_cost: sizes.group_rows as f64 * OPENING_SHARE,
+        scope,
+    };
 
     let outlines = files.iter().map(|file| {
         let rows: u64 = estimate.statistics.rows[file.groups.clone()].iter().sum();
-        (chooser.forecaster.outline(file.groups.clone()), chooser.size(rows))
+        (
+            chooser.forecaster.outline(file.groups.clone()),
+            chooser.size(rows),
+        )
     });
     let mut stack: Vec<Node> = Vec::new();
     for step in pair_up(outlines.collect(), units) {
@@ -136,21 +145,37 @@ pub fn choose(
             Step::File(file) => chooser.leaf(file),
             Step::Join => {
                 let second = stack.pop().expect("a join follows its two parts");
-                stack.pop().expect("a join follows its two parts").join(second)
+                stack
+                    .pop()
+                    .expect("a join follows its two parts")
+                    .join(second)
             }
         };
         chooser.offer_merge(&mut node);
         stack.push(node);
     }
-    let Some(mut root) = stack.pop() else { return Choice { rows_read: 0.0, merges: Vec::new() } };
+    let Some(mut root) = stack.pop() else {
+        return Choice {
+            rows_read: 0.0,
+            merges: Vec::new(),
+        };
+    };
 
     if scope == Scope::Everything {
-        root.merges = vec![Merge { files: root.whole.files.clone(), ..chooser.forecast_merge(&root) }];
+        root.merges = vec![Merge {
+            files: root.whole.files.clone(),
+            ..chooser.forecast_merge(&root)
+        }];
     } else if root.cost_saved < SLACK * chooser.cost(&root) {
         root.merges.retain(|merge| merge.has_unclustered);
     }
-    root.merges.iter_mut().for_each(|merge| merge.files.sort_unstable());
-    Choice { rows_read: root.rows_read, merges: root.merges }
+    root.merges
+        .iter_mut()
+        .for_each(|merge| merge.files.sort_unstable());
+    Choice {
+        rows_read: root.rows_read,
+        merges: root.merges,
+    }
 }
 
 struct Chooser<'a> {
@@ -179,7 +204,10 @@ impl Chooser<'_> {
         let (rows, mut rows_read) = (spread.rows, forecaster.measured(file.groups.clone()));
         let (mut batch, mut calibration) = (file.batch, [0.0; 2]);
         if batch.is_some() && rows_read > 0.0 {
-            let bias = rows_read / forecaster.forecast(&spread, forecaster.even_units(file.groups.clone())).max(1e-9);
+            let bias = rows_read
+                / forecaster
+                    .forecast(&spread, forecaster.even_units(file.groups.clone()))
+                    .max(1e-9);
             if file.may_misfit && bias > MISFIT {
                 batch = None;
             } else {
@@ -188,12 +216,30 @@ impl Chooser<'_> {
             }
         }
         let has_unclustered = batch.is_none() && rows > 0;
-        let whole = Merge { files: vec![index], rows, bytes: file.bytes, has_unclustered, ..Merge::default() };
-        let mut mix = Mix { total: self.size(rows), ..Mix::default() };
+        let whole = Merge {
+            files: vec![index],
+            rows,
+            bytes: file.bytes,
+            has_unclustered,
+            ..Merge::default()
+        };
+        let mut mix = Mix {
+            total: self.size(rows),
+            ..Mix::default()
+        };
         if let Some(batch) = batch {
             mix.add_batch(batch, self.size(rows));
         }
-        Node { whole, spread, rows_read, calibration, mix, merges: Vec::new(), rows_merged: 0, cost_saved: 0.0 }
+        Node {
+            whole,
+            spread,
+            rows_read,
+            calibration,
+            mix,
+            merges: Vec::new(),
+            rows_merged: 0,
+            cost_saved: 0.0,
+        }
     }
 
     fn units(&self, rows: u64) -> f64 {
@@ -203,7 +249,11 @@ impl Chooser<'_> {
     /// Replaces the node's merges by one of all its files, if that is better.
     fn offer_merge(&self, node: &mut Node) {
         let Merge { rows, bytes, .. } = node.whole;
-        if self.scope != Scope::Best || rows == 0 || bytes > self.sizes.max_bytes || !node.mix.is_balanced() {
+        if self.scope != Scope::Best
+            || rows == 0
+            || bytes > self.sizes.max_bytes
+            || !node.mix.is_balanced()
+        {
             return;
         }
         let merge = self.forecast_merge(node);
@@ -211,7 +261,10 @@ impl Chooser<'_> {
         let price = LEAST_GAIN * (self.cost(node) - merge.cost_saved) * further_share;
         if merge.cost_saved > node.cost_saved + price {
             (node.rows_merged, node.cost_saved) = (rows, merge.cost_saved);
-            node.merges = vec![Merge { files: node.whole.files.clone(), ..merge }];
+            node.merges = vec![Merge {
+                files: node.whole.files.clone(),
+                ..merge
+            }];
         }
     }
 
@@ -220,11 +273,19 @@ impl Chooser<'_> {
         let Merge { rows, bytes, .. } = node.whole;
         // The forecast errs for the merge as it does for the files that were planned already.
         let bias = (node.calibration[1] / node.calibration[0].max(1.0)).exp();
-        let rows_read = (bias * self.forecaster.forecast(&node.spread, self.units(rows))).min(rows as f64);
-        let files = bytes.div_ceil(self.sizes.file_bytes).min(rows.div_ceil(self.sizes.group_rows));
+        let rows_read =
+            (bias * self.forecaster.forecast(&node.spread, self.units(rows))).min(rows as f64);
+        let files = bytes
+            .div_ceil(self.sizes.file_bytes)
+            .min(rows.div_ceil(self.sizes.group_rows));
         let cost = rows_read + files as f64 * self.opening_cost;
         let (rows_saved, cost_saved) = (node.rows_read - rows_read, self.cost(node) - cost);
-        Merge { files: Vec::new(), rows_saved, cost_saved, ..node.whole }
+        Merge {
+            files: Vec::new(),
+            rows_saved,
+            cost_saved,
+            ..node.whole
+        }
     }
 }
 
@@ -238,7 +299,11 @@ impl Node {
         self.spread.add(&other.spread);
         self.rows_read += other.rows_read;
         self.calibration = [0, 1].map(|sum| self.calibration[sum] + other.calibration[sum]);
-        other.mix.batches.into_iter().for_each(|(batch, size)| self.mix.add_batch(batch, size));
+        other
+            .mix
+            .batches
+            .into_iter()
+            .for_each(|(batch, size)| self.mix.add_batch(batch, size));
         self.mix.total += other.mix.total;
         self.merges.extend(other.merges);
         self.rows_merged += other.rows_merged;
