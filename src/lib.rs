@@ -5,8 +5,9 @@
 mod advice;
 // Public for the benchmarks.
 pub mod curve;
+mod dataset;
+mod error;
 mod filters;
-mod footer;
 #[cfg(test)]
 mod fuzzing;
 mod geometry;
@@ -14,10 +15,26 @@ mod hex;
 mod host;
 mod layout;
 mod model;
+mod parquet_io;
 mod pruning;
 mod report;
+mod rewrite;
 mod sql;
 mod upkeep;
+mod write_plan;
+
+fn tune<T: std::str::FromStr + Copy>(name: &str, default: T) -> T {
+    static KNOBS: std::sync::LazyLock<Vec<(String, String)>> = std::sync::LazyLock::new(|| {
+        std::env::vars()
+            .filter(|(n, _)| n.starts_with("T_"))
+            .collect()
+    });
+    KNOBS
+        .iter()
+        .find(|(n, _)| n[2..] == *name)
+        .and_then(|(_, v)| v.parse().ok())
+        .unwrap_or(default)
+}
 
 /// The entry point.
 ///

@@ -72,10 +72,13 @@ def test_geoarrow_keeps_its_encoding(con, shape):
     rows = frame(shape=shape)
     rows.to_parquet("in.parquet", geometry_encoding="geoarrow")
     write(con, arguments=f"columns = ['{'geometry' if shape is shapely.points else 'id'}']")
+    # Only a file that is clustered by its geometry gains a column.
+    assert ("bbox" in pyarrow.parquet.read_schema("out.parquet").names) == (shape is shapely.points)
     assert declared()["columns"]["geometry"]["encoding"] == declared("in.parquet")["columns"]["geometry"]["encoding"]
     back = geopandas.read_parquet("out.parquet").sort_values("id")
     assert list(back.geometry.to_wkb()) == list(rows.geometry.to_wkb())
-    assert_window_finds_its_rows(rows)
+    if shape is shapely.points:
+        assert_window_finds_its_rows(rows)
 
 
 def test_the_primary_column_stays_and_a_taken_name_is_left_alone(con):

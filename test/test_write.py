@@ -11,7 +11,6 @@ import duckdb
 import pyarrow.parquet
 import pytest
 
-from bench.support.writers import OPTIONS
 from conftest import BUILD
 from tools.extension import connect
 
@@ -65,18 +64,13 @@ def group_sizes(path):
 
 
 @pytest.mark.parametrize("setting", ["threads = 1", "threads = 4", "preserve_insertion_order = false"])
-def test_a_file_is_the_documented_copy_of_lindel_cluster(con, setting):
+def test_the_groups_and_pages_of_a_file_are_boxes(con, setting):
     con.execute(f"SET {setting}")
     assert write(con, "t", "out.parquet", f"{BY}, row_group_size = 8192") == (1, 20000, os.path.getsize("out.parquet"))
-    con.execute(f"COPY (FROM lindel_cluster('t', ['a', 'b'], 8192)) TO 'copy.parquet' ({OPTIONS}, ROW_GROUP_SIZE 8192)")
     assert_same_rows(con, "t", "'out.parquet'")
     assert group_sizes("out.parquet") == [8192, 8192, 3616]
-    pages = [sorted(boxes(con, name, "file_row_number // 4096")) for name in ("out.parquet", "copy.parquet")]
-    assert pages[0] == pages[1]
-    assert_apart(pages[0])
-    index = "SELECT column_id, count(*) FROM parquet_page_index('{}') GROUP BY ALL ORDER BY ALL"
-    assert con.execute(index.format("out.parquet")).fetchall() == con.execute(index.format("copy.parquet")).fetchall()
-    assert OPTIONS in " ".join((Path(__file__).parents[1] / "docs" / "writing.md").read_text().split())
+    for rows in (8192, 2048):
+        assert_apart(boxes(con, "out.parquet", f"file_row_number // {rows}"))
 
 
 def test_the_files_of_a_folder_are_boxes_of_about_the_size(con):
@@ -100,7 +94,7 @@ def test_each_partition_has_its_groups_on_its_own_cuts(con, file_size):
         assert pyarrow.parquet.read_schema(paths[0]).names == ["i", "a", "b"]
 
 
-def test_joined_row_groups_keep_their_page_index_and_bloom_filters(con):
+def test_the_files_of_partitions_have_a_page_index_and_bloom_filters(con):
     con.execute("CREATE VIEW v AS SELECT *, 'label ' || i % 50 * 2 AS label FROM t")
     write(con, "v", "out", f"{BY}, partition_by = 'p', row_group_size = 4096")
     for condition in ("a < 1e12 AND b > 9e12", "i BETWEEN 700 AND 720", "label = 'label 8'"):
@@ -173,16 +167,6 @@ def test_a_link_stands_for_its_file(con):
     assert os.path.islink("link.parquet") and sum(group_sizes("real/x.parquet")) == 40000
 
 
-def test_a_partitioned_copy_is_kept_from_flushing_half_a_group(con):
-    con.execute("SET partitioned_write_flush_threshold = 500; SET threads = 1")
-    con.execute("CREATE VIEW bad AS SELECT * REPLACE (if(i < 19000, i, error('late')) AS i) FROM t")
-    with pytest.raises(duckdb.Error, match="late"):
-        write(con, "bad", "out", f"{BY}, partition_by = 'p', row_group_size = 4096")
-    write(con, "t", "out", f"{BY}, partition_by = 'p', row_group_size = 4096")
-    assert [size for path in files("out/p=0") for size in group_sizes(path)] == [4096, 2571]
-    assert con.execute("SELECT current_setting('partitioned_write_flush_threshold')").fetchall() == [(500,)]
-
-
 def test_an_empty_source_keeps_its_columns_and_clustering(con):
     con.execute("CREATE VIEW nothing AS FROM t LIMIT 0")
     assert write(con, "nothing", "out")[:2] == (1, 0)
@@ -238,7 +222,6 @@ def test_a_full_disk_leaves_the_target_as_it_was(con, target, arguments):
     resource = pytest.importorskip("resource")
     write(con, "t", target, f"{arguments}, row_group_size = 2048")
     before, limits = snapshot(), resource.getrlimit(resource.RLIMIT_FSIZE)
-    # The sample and each row group of a partition fit, so that it is their joining that fails.
     resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, limits[1]))
     try:
         with pytest.raises(duckdb.Error, match="too large"):
@@ -262,7 +245,6 @@ def test_an_interrupt_leaves_the_target_as_it_was(con):
         con.interrupt()
         interrupted.set()
 
-    # Only the COPY reads this column.
     con.create_function("pause", pause, ["BIGINT"], "BIGINT", type="arrow")
     con.execute("CREATE VIEW slow AS SELECT * REPLACE (pause(i) AS i) FROM t")
     threading.Thread(target=interrupt).start()

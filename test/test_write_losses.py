@@ -47,7 +47,10 @@ def test_partitions_below_such_a_folder_still_do(con):
     write(con, "run=7/d", "run=7/d", AGAIN)
     assert pyarrow.parquet.read_schema(files("run=7/d/p=1")[0]).names == ["a", "b"]
     assert_same_rows(con, "t", "'run=7/d/*/*.parquet'")
-    assert_refused(con, 'take the column "a"', "a=5/d", "a=5/d", AGAIN)
+    write(con, "a=5/d", "a=5/d", AGAIN)
+    assert sorted(pyarrow.parquet.read_table(files("a=5/d/p=1")[0], partitioning=None)["a"].to_pylist()) == sorted(
+        i % 3 for i in range(1, 30, 2)
+    )
 
 
 @pytest.mark.parametrize("source", ["h", "h/", "./h", "h/../h", "{here}/h"])
@@ -96,39 +99,40 @@ def test_parts_that_would_round_each_other_are_refused(con):
 
 
 @pytest.mark.parametrize(
-    ("values", "message"),
+    "values",
     [
-        (pyarrow.array([Decimal(10**39 + 1)], pyarrow.decimal256(50, 0)), "over 38 digits"),
-        (pyarrow.array([1234567891], pyarrow.timestamp("ns")), "INT96"),
+        pyarrow.array([Decimal(10**39 + 1)], pyarrow.decimal256(50, 0)),
+        pyarrow.array([1234567891], pyarrow.timestamp("ns")),
     ],
 )
-def test_a_file_that_duckdb_rounds_as_it_reads_is_refused(con, values, message):
+def test_a_value_that_duckdb_rounds_as_it_reads_passes_through(con, values):
     os.mkdir("d")
     rows = pyarrow.table({"b": [1], "v": values})
     pyarrow.parquet.write_table(rows, "d/w.parquet", use_deprecated_int96_timestamps=True)
-    assert_refused(con, message, "d/w.parquet", "d/w.parquet", AGAIN)
-    assert_refused(con, message, "d", "d", AGAIN)
-    con.execute("CREATE VIEW more AS SELECT 2 AS b, NULL::TIMESTAMP_NS AS v")
-    assert_refused(con, message, "more", "d/w.parquet", f"{BY}, append = true")
-    con.execute("CREATE TABLE d AS FROM t")
-    assert write(con, "d", "out.parquet", BY)[1] == 30
+    write(con, "d/w.parquet", "d/w.parquet", AGAIN)
+    con.execute("CREATE VIEW more AS SELECT 2 AS b, NULL AS v")
+    write(con, "more", "d/w.parquet", "append = true")
+    write(con, "d", "d", AGAIN)
+    assert pyarrow.parquet.read_table("d").to_pydict() == {"b": [1, 2], "v": [values[0].as_py(), None]}
 
 
-def test_int96_is_written_only_without_nanoseconds(con):
-    arguments = f"{AGAIN}, options = {{write_timestamp_as_int96: true}}"
-    con.execute("CREATE VIEW whole AS SELECT 1 AS b, '2020-01-01 00:00:00.000001'::TIMESTAMP_NS AS v")
-    con.execute("CREATE VIEW finer AS SELECT 1 AS b, '2020-01-01 00:00:00.000000001'::TIMESTAMP_NS AS v")
-    write(con, "whole", "out.parquet", arguments)
-    write(con, "out.parquet", "out.parquet", arguments)
-    assert_same_rows(con, "whole", "'out.parquet'")
-    assert_refused(con, "drops the nanoseconds", "finer", "out.parquet", arguments)
+def test_int96_keeps_nanoseconds(con):
+    con.execute("CREATE VIEW finer AS SELECT 1 AS b, '1970-01-01 00:00:01.000000001'::TIMESTAMP_NS AS v")
+    write(con, "finer", "out.parquet", f"{BY}, options = {{write_timestamp_as_int96: true}}")
+    assert pyarrow.parquet.read_metadata("out.parquet").schema.column(1).physical_type == "INT96"
+    assert pyarrow.parquet.read_table("out.parquet")["v"].cast("int64").to_pylist() == [1_000_000_001]
 
 
-def test_an_append_does_not_drop_field_ids(con):
-    ids = "options = {field_ids: {b: 7}}"
-    write(con, "t", "out.parquet", f"{BY}, {ids}")
-    assert_refused(con, "has a field id", "t", "out.parquet", "append = true")
-    assert write(con, "t", "out.parquet", f"append = true, {ids}")[1] == 60
+def test_an_append_keeps_field_ids(con):
+    write(con, "t", "out.parquet", f"{BY}, options = {{field_ids: {{b: 7}}}}")
+    assert write(con, "t", "out.parquet", "append = true")[1] == 60
+    assert pyarrow.parquet.read_schema("out.parquet").field("b").metadata == {b"PARQUET:field_id": b"7"}
+
+
+def test_a_stream_is_read_once(con):
+    con.register("stream", con.cursor().sql("FROM t").to_arrow_table().to_reader())
+    write(con, "stream", "out.parquet", BY)
+    assert_same_rows(con, "t", "'out.parquet'")
 
 
 @pytest.mark.parametrize("target", ["out", "out.parquet"])
@@ -154,7 +158,7 @@ def test_a_file_of_a_table_format_is_left_alone(con):
 def test_an_append_keeps_the_kind_of_a_cluster_column(con):
     write(con, "t", "out", BY)
     con.execute("CREATE VIEW texts AS SELECT * REPLACE (b::VARCHAR AS b) FROM t")
-    assert_refused(con, "cast it to BIGINT", "texts", "out", "append = true")
+    assert_refused(con, "BIGINT in one and VARCHAR in another", "texts", "out", "append = true")
     con.execute("CREATE VIEW reals AS SELECT * REPLACE (b / 2 AS b) FROM t")
     write(con, "reals", "out", "append = true")
     assert con.execute("PRAGMA lindel_optimize('out', rewrite_all = true)").fetchall()[0][4] == 60

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::questions::Question;
+use crate::layout::Level;
 use crate::pruning::{Axis, Extent, NAN, NULL, Page, Position, Slices, Span, Statistics};
 
 /// Fewer sampled rows say too little about a minimum and a maximum, so smaller groups and pages are taken together.
@@ -22,7 +23,7 @@ pub struct Shares {
     pub groups: f64,
 }
 
-/// How a table is stored, and how it was sampled.
+/// How DuckDB stores a table or a file, and how that was sampled.
 #[derive(Clone, Copy)]
 pub struct Sizes {
     pub group_rows: usize,
@@ -55,14 +56,55 @@ pub fn shares_read(
             pages(column, order, sizes, page_bytes)
         })
     };
-    let slices = Slices::new(
-        &groups,
-        &columns
-            .par_iter()
-            .zip(axes)
-            .map(pages_of)
-            .collect::<Vec<_>>(),
-    );
+    let pages: Vec<_> = columns.par_iter().zip(axes).map(pages_of).collect();
+    shares_of(groups, &pages, questions)
+}
+
+/// The same for lindel's own writer, which makes a page of each leaf in every column. `leaves` has the rows of each,
+/// and the coarsest unit that starts with it.
+pub fn shares_read_of_leaves(
+    columns: &[Vec<Position>],
+    axes: &[Axis],
+    order: &[u32],
+    leaves: &[(usize, Level)],
+    questions: &[Question],
+) -> Shares {
+    let mut groups = Vec::new();
+    // The group of each page, its first row in that, and its rows.
+    let mut pages = Vec::new();
+    let mut rest = order;
+    for leaves in leaves.chunk_by(|_, &(_, starts)| starts == Level::Page) {
+        let group = rest;
+        for &(rows, _) in leaves {
+            let first_row = (group.len() - rest.len()) as u64;
+            pages.push((
+                groups.len(),
+                first_row,
+                rest.split_off(..rows).unwrap_or_default(),
+            ));
+        }
+        groups.push(&group[..group.len() - rest.len()]);
+    }
+    let pages_of = |(column, axis): (&Vec<Position>, &Axis)| {
+        let skipped = pages.iter().filter(|_| axis.skips_pages());
+        skipped
+            .map(|&(group, first_row, rows)| Page {
+                group,
+                first_row,
+                span: span(column, rows),
+            })
+            .collect()
+    };
+    let pages: Vec<_> = columns.par_iter().zip(axes).map(pages_of).collect();
+    shares_of(statistics_of(columns, &groups), &pages, questions)
+}
+
+fn shares_of(
+    groups: Statistics<Position>,
+    pages: &[Vec<Page<Position>>],
+    questions: &[Question],
+) -> Shares {
+    let slices = Slices::new(&groups, pages);
     let rows = share_read(&slices.statistics, questions);
     Shares {
         rows,
@@ -82,16 +124,12 @@ pub fn statistics(
     order: &[u32],
     unit_rows: usize,
 ) -> Statistics<Position> {
-    let spans = |column: &Vec<Position>| {
-        order
-            .chunks(unit_rows)
-            .map(|rows| span(column, rows))
-            .collect()
-    };
-    let rows = order
-        .chunks(unit_rows)
-        .map(|rows| rows.len() as u64)
-        .collect();
+    statistics_of(columns, &order.chunks(unit_rows).collect::<Vec<_>>())
+}
+
+fn statistics_of(columns: &[Vec<Position>], units: &[&[u32]]) -> Statistics<Position> {
+    let spans = |column: &Vec<Position>| units.iter().map(|rows| span(column, rows)).collect();
+    let rows = units.iter().map(|rows| rows.len() as u64).collect();
     Statistics {
         rows,
         spans: columns.par_iter().map(spans).collect(),
@@ -119,7 +157,7 @@ pub fn share_read(statistics: &Statistics<Position>, questions: &[Question]) -> 
         / statistics.rows.iter().sum::<u64>() as f64
 }
 
-/// The pages of one column. The fewer distinct values a group has, the more rows each of its pages holds.
+/// The pages that COPY makes of one column. The fewer distinct values a group has, the more rows each of its pages holds.
 fn pages(
     column: &[Position],
     order: &[u32],

@@ -12,15 +12,20 @@ use std::io;
 use std::sync::Arc;
 
 pub use measure::Shares;
-use measure::{Sizes, shares_read};
+use measure::{Sizes, shares_read, shares_read_of_leaves};
 use rayon::prelude::*;
 
-use crate::layout::{Collector, Layout, Levels, Planner, Points, Profile, Tally, stride};
+use crate::layout::{Collector, Layout, Level, Levels, Planner, Points, Profile, Tally, stride};
 use crate::pruning::{Example, Position};
 
 /// The sample has at most this many positions. It is held twice while it is planned.
 const MOST_POSITIONS: usize = 1 << 25;
 const MOST_ROWS: usize = 1 << 22;
+
+/// The `DATA_PAGE_SIZE_LIMIT` of the COPY that writes the sorted rows.
+pub const COPY_PAGE_BYTES: usize = 4096;
+/// COPY fills row groups a vector at a time.
+const VECTOR_ROWS: usize = 2048;
 
 /// The sampled rows of one batch.
 pub struct SampledBatch {
@@ -35,9 +40,9 @@ pub struct Trial<'a> {
     pub profile: &'a Arc<Profile>,
     /// On the profile's axes.
     pub examples: &'a [Example],
-    /// The rows of the groups that would be written.
+    /// The rows of the groups and of the pages that `lindel_write` would write.
     pub group_rows: usize,
-    pub page_bytes: usize,
+    pub page_rows: usize,
     /// The rows of the groups that the table has now, if it is to be measured as it lies.
     pub present_group_rows: Option<usize>,
     pub threads: usize,
@@ -59,12 +64,26 @@ pub fn sampling_step(profile: &Profile) -> usize {
         .next_power_of_two()
 }
 
+/// Rounds the rows of a group up to a size that COPY keeps on any number of threads.
+pub fn copy_group_rows(rows: usize) -> usize {
+    if rows <= VECTOR_ROWS {
+        VECTOR_ROWS
+    } else {
+        rows.next_multiple_of(2 * VECTOR_ROWS)
+    }
+}
+
 impl Trial<'_> {
     /// There is at least one batch, and none is empty.
     pub fn run(&self, mut batches: Vec<SampledBatch>) -> io::Result<Advice> {
         batches.sort_by_key(|batch| batch.first_row);
         let (step, axes) = (sampling_step(self.profile), &self.profile.workload.axes);
-        let sort_keys = self.sort_keys(&batches, step)?;
+        let layout = self.plan(&batches, step)?;
+        let keys_of = |batch: &SampledBatch| {
+            layout.keys_of_positions(&one_partition(batch), batch.columns.clone())
+        };
+        let sort_keys: Vec<u32> = batches.iter().flat_map(keys_of).collect();
+        let leaves: Vec<(usize, Level)> = layout.leaves().collect();
         let column = |axis| {
             batches
                 .iter()
@@ -83,9 +102,9 @@ impl Trial<'_> {
             let questions = questions::in_positions(self.examples, &self.profile.scales, &columns);
             let measure =
                 |order: &[u32], sizes| shares_read(&columns, axes, order, sizes, &questions);
-            let written = Sizes {
-                group_rows: self.group_rows,
-                page_bytes: Some(self.page_bytes),
+            let copied = Sizes {
+                group_rows: copy_group_rows(self.group_rows),
+                page_bytes: Some(COPY_PAGE_BYTES),
                 step,
             };
             let as_it_lies = self.present_group_rows.map(|group_rows| {
@@ -98,8 +117,8 @@ impl Trial<'_> {
                     },
                 )
             });
-            let sorted = order_by::best(&columns, axes, written, &questions).map(|sort_axes| {
-                let shares = measure(&order_by::order(&columns, &sort_axes), written);
+            let sorted = order_by::best(&columns, axes, copied, &questions).map(|sort_axes| {
+                let shares = measure(&order_by::order(&columns, &sort_axes), copied);
                 (sort_axes, shares)
             });
             let mut learnt_order = Vec::from_iter(0..sort_keys.len() as u32);
@@ -107,29 +126,25 @@ impl Trial<'_> {
             Advice {
                 as_it_lies,
                 sorted,
-                learnt: measure(&learnt_order, written),
+                learnt: shares_read_of_leaves(&columns, axes, &learnt_order, &leaves, &questions),
             }
         }))
     }
 
-    /// Plans the sample as the table would be planned, and gives the sort key of each of its rows.
-    fn sort_keys(&self, batches: &[SampledBatch], step: usize) -> io::Result<Vec<u32>> {
-        let levels = Levels::new(self.group_rows as i128, None).map_err(io::Error::other)?;
+    /// Plans the sample as `lindel_write` would plan the table.
+    fn plan(&self, batches: &[SampledBatch], step: usize) -> io::Result<Layout> {
+        let levels = Levels::of_writer(usize::MAX, self.group_rows, self.page_rows);
         let levels = levels.of_sample(step, measure::FEWEST_ROWS_OF_A_UNIT);
         let mut collector =
             Collector::new(Planner::new(self.profile.clone(), levels, self.threads));
-        let one_partition = |batch: &SampledBatch| vec![0; batch.columns[0].len()];
         for batch in batches {
             let points = Points::from_columns(&batch.columns);
             collector.add(&one_partition(batch), &points, 0..points.len());
         }
-        let layout =
-            Layout::from_bytes(&collector.finish(Tally::default())?).map_err(io::Error::other)?;
-        Ok(batches
-            .iter()
-            .flat_map(|batch| {
-                layout.keys_of_positions(&one_partition(batch), batch.columns.clone())
-            })
-            .collect())
+        Layout::from_bytes(&collector.finish(Tally::default())?).map_err(io::Error::other)
     }
+}
+
+fn one_partition(batch: &SampledBatch) -> Vec<u64> {
+    vec![0; batch.columns[0].len()]
 }

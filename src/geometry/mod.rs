@@ -3,6 +3,7 @@
 mod circle;
 mod edge;
 mod figure;
+mod normalise;
 mod paths;
 #[cfg(test)]
 mod tests;
@@ -10,6 +11,7 @@ mod wkb;
 
 pub use circle::Circle;
 pub use figure::Figure;
+pub use normalise::normalised;
 pub use paths::{Paths, check_margin};
 pub use wkb::{outline, outline_with, plain_point, point};
 
@@ -94,7 +96,7 @@ impl Bbox {
 
     /// Never overflows. An axis that is infinite at both ends has its centre at 0, and one that is empty at NaN.
     #[inline(always)]
-    fn centre(self) -> (f64, f64) {
+    pub fn centre(self) -> (f64, f64) {
         let middle = |min: f64, max: f64| match (min + max) / 2.0 {
             middle if middle.is_finite() => middle,
             _ if min > max => f64::NAN,

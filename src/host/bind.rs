@@ -2,9 +2,10 @@
 
 use std::ptr::null_mut;
 
-use super::ffi::{Code, borrow_bytes, sys};
+use super::ffi::{borrow_bytes, sys};
 use super::signature::OMITTED_TYPE;
 use super::{Error, Factory, Result, Type, TypeId, Value};
+use crate::error::Cause;
 
 /// Arguments stand in the order of the signature, however the caller named them, with defaults filled in.
 pub struct Bind<'a> {
@@ -39,7 +40,10 @@ impl Bind<'_> {
                 .iter()
                 .any(|logical_type| logical_type.id() == TypeId::Unknown)
             {
-                return Err(Error::unresolved());
+                return Err(Error::with_cause(
+                    Cause::Unresolved,
+                    "a parameter has no value yet",
+                ));
             }
             Ok(Self {
                 info,
@@ -84,7 +88,7 @@ impl Bind<'_> {
     /// An argument that has to be a constant.
     pub fn constant(&self, index: usize) -> Result<Value> {
         match self.evaluate(index) {
-            Err(error) if error.code == Some(Code::DUCKDB_V2_ERROR_QUERY_BINDER) => crate::bail!(
+            Err(error) if error.cause == Cause::Binder => crate::bail!(
                 "{} must be a constant, not a column or subquery; pass a literal, a parameter or getvariable(...)",
                 self.name(index)?
             ),
@@ -95,7 +99,7 @@ impl Bind<'_> {
     /// An argument's value if it is known already. One that fails to evaluate is left to fail with its rows.
     pub fn try_constant(&self, index: usize) -> Result<Option<Value>> {
         match self.evaluate(index) {
-            Err(error) if error.is_unresolved() => Err(error),
+            Err(error) if error.cause == Cause::Unresolved => Err(error),
             result => Ok(result.ok()),
         }
     }

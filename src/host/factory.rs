@@ -14,6 +14,11 @@ pub struct Factory<'a> {
     callback: PhantomData<&'a ()>,
 }
 
+// SAFETY: DuckDB's own threads share a query's context in the same way, and the lifetime keeps it within its callback.
+unsafe impl Send for Factory<'_> {}
+// SAFETY: as above.
+unsafe impl Sync for Factory<'_> {}
+
 impl Factory<'_> {
     /// # Safety
     /// The factory must not outlive the callback that was given `context`.

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 pub use libduckdb_sys::v2 as sys;
 
-use super::{Error, Result};
+use crate::error::{Cause, Error, Result};
 
 /// What a call of the C API returns.
 pub type Code = sys::DUCKDB_V2_ERROR;
@@ -41,11 +41,14 @@ pub unsafe fn check(code: Code, mut error: sys::duckdb_v2_error_info_handle) -> 
         sys::duckdb_v2_error_info_get_raw_text(error, &mut text);
         let message = String::from_utf8_lossy(borrow_bytes(text)).into_owned();
         sys::duckdb_v2_error_info_destroy(&mut error);
-        Err(Error {
-            message,
-            code: Some(code),
-            caller: None,
-        })
+        let cause = match code {
+            Code::DUCKDB_V2_ERROR_QUERY_BINDER => Cause::Binder,
+            Code::DUCKDB_V2_ERROR_QUERY_PARAMETER_NOT_RESOLVED => Cause::Unresolved,
+            Code::DUCKDB_V2_ERROR_RESOURCE_OUT_OF_MEMORY => Cause::OutOfMemory,
+            Code::DUCKDB_V2_ERROR_RUNTIME_INTERRUPT => Cause::Interrupt,
+            _ => Cause::Other,
+        };
+        Err(Error::with_cause(cause, message))
     }
 }
 
@@ -163,15 +166,10 @@ pub unsafe fn guard_named(
         return;
     };
     // The internal and fatal codes would invalidate the database, so only these pass through.
-    let code = match (error.code, stage) {
-        (
-            Some(
-                code @ (Code::DUCKDB_V2_ERROR_QUERY_PARAMETER_NOT_RESOLVED
-                | Code::DUCKDB_V2_ERROR_RESOURCE_OUT_OF_MEMORY
-                | Code::DUCKDB_V2_ERROR_RUNTIME_INTERRUPT),
-            ),
-            _,
-        ) => code,
+    let code = match (error.cause, stage) {
+        (Cause::Unresolved, _) => Code::DUCKDB_V2_ERROR_QUERY_PARAMETER_NOT_RESOLVED,
+        (Cause::OutOfMemory, _) => Code::DUCKDB_V2_ERROR_RESOURCE_OUT_OF_MEMORY,
+        (Cause::Interrupt, _) => Code::DUCKDB_V2_ERROR_RUNTIME_INTERRUPT,
         (_, Stage::Binding) => Code::DUCKDB_V2_ERROR_QUERY_BINDER,
         (_, Stage::Running) => Code::DUCKDB_V2_ERROR_INPUT_INVALID,
     };

@@ -1,28 +1,51 @@
 //! DuckDB's file system, which obeys the connection's settings on what may be touched.
 
 use std::ffi::c_void;
-use std::io::{self, Read, Seek, SeekFrom};
-use std::marker::PhantomData;
 
-use super::ffi::{ErrorSlot, Owned, borrow_bytes, sys};
+use super::ffi::sys::{self, DUCKDB_V2_FILE_FLAG as Flag};
+use super::ffi::{ErrorSlot, Owned, borrow_bytes};
 use super::{Factory, Result};
+use crate::bail;
+use crate::parquet_io::{FileSystem, ReadAt, Sink};
 
-/// A file that is open for reading during one callback.
-pub struct OpenFile<'a> {
+/// An open file, which must not outlive its database.
+struct File {
     file: Owned<sys::_duckdb_v2_file>,
-    position: u64,
     size: u64,
-    callback: PhantomData<Factory<'a>>,
 }
 
-impl<'a> Factory<'a> {
+// SAFETY: a file that is read is opened for parallel access, and writing takes `&mut`.
+unsafe impl Send for File {}
+// SAFETY: as above.
+unsafe impl Sync for File {}
+
+impl Factory<'_> {
     fn file_system(self) -> Result<sys::duckdb_v2_file_system_handle> {
         // SAFETY: the context is live.
         unsafe { get!(duckdb_v2_context_get_file_system(self.context)) }
     }
 
-    /// The path with a leading `~` spelt out.
-    pub fn expand_path(self, path: &str) -> Result<String> {
+    fn open_with(self, path: &str, flags: [Flag; 2]) -> Result<Owned<sys::_duckdb_v2_file>> {
+        let files = self.file_system()?;
+        // SAFETY: the options and the file are ours.
+        unsafe {
+            let options = get!(duckdb_v2_file_open_options_create(files))?;
+            let _owned = Owned::new(options, sys::duckdb_v2_file_open_options_destroy);
+            for flag in flags {
+                call!(duckdb_v2_file_open_options_set_flag(options, flag))?;
+            }
+            let file = get!(duckdb_v2_file_system_open(files, &path.into(), options))?;
+            Ok(Owned::new(file, sys::duckdb_v2_file_destroy))
+        }
+    }
+}
+
+impl FileSystem for Factory<'_> {
+    fn check_access(&self, path: &str) -> Result<()> {
+        self.is_file(path).map(drop)
+    }
+
+    fn expand(&self, path: &str) -> Result<String> {
         unsafe extern "C" fn keep(
             text: *const sys::duckdb_v2_str,
             expanded: *mut c_void,
@@ -47,30 +70,49 @@ impl<'a> Factory<'a> {
         Ok(expanded)
     }
 
-    /// Opens a local or remote file.
-    pub fn open_file(self, path: &str) -> Result<OpenFile<'a>> {
-        let files = self.file_system()?;
-        // SAFETY: the options and the file are ours, and the file cannot outlive the context.
-        unsafe {
-            let options = get!(duckdb_v2_file_open_options_create(files))?;
-            let _owned = Owned::new(options, sys::duckdb_v2_file_open_options_destroy);
-            call!(duckdb_v2_file_open_options_set_flag(
-                options,
-                sys::DUCKDB_V2_FILE_FLAG::DUCKDB_V2_FILE_FLAG_READ
-            ))?;
-            let file = get!(duckdb_v2_file_system_open(files, &path.into(), options))?;
-            let file = Owned::new(file, sys::duckdb_v2_file_destroy);
-            Ok(OpenFile {
-                size: get!(duckdb_v2_file_size(file.handle))?,
-                file,
-                position: 0,
-                callback: PhantomData,
-            })
-        }
+    fn search_path(&self) -> Result<Vec<String>> {
+        let setting = self.setting("file_search_path")?;
+        let folders = if setting.is_null() {
+            String::new()
+        } else {
+            setting.to_string()
+        };
+        Ok(folders
+            .split(',')
+            .filter(|folder| !folder.is_empty())
+            .map(Into::into)
+            .collect())
     }
 
-    /// Renames a file. On a local disk that replaces a file at `to`, in one step.
-    pub fn move_file(self, from: &str, to: &str) -> Result<()> {
+    fn glob(&self, pattern: &str) -> Result<Vec<String>> {
+        Factory::glob(*self, pattern)
+    }
+
+    fn open(&self, path: &str) -> Result<Box<dyn ReadAt>> {
+        let file = self.open_with(
+            path,
+            [
+                Flag::DUCKDB_V2_FILE_FLAG_READ,
+                Flag::DUCKDB_V2_FILE_FLAG_PARALLEL_ACCESS,
+            ],
+        )?;
+        // SAFETY: the file is open.
+        let size = unsafe { get!(duckdb_v2_file_size(file.handle)) }?;
+        Ok(Box::new(File { file, size }))
+    }
+
+    fn create(&self, path: &str) -> Result<Box<dyn Sink>> {
+        let file = self.open_with(
+            path,
+            [
+                Flag::DUCKDB_V2_FILE_FLAG_WRITE,
+                Flag::DUCKDB_V2_FILE_FLAG_CREATE_NEW,
+            ],
+        )?;
+        Ok(Box::new(File { file, size: 0 }))
+    }
+
+    fn rename(&self, from: &str, to: &str) -> Result<()> {
         // SAFETY: the paths outlive the call.
         unsafe {
             call!(duckdb_v2_file_system_path_move(
@@ -81,8 +123,7 @@ impl<'a> Factory<'a> {
         }
     }
 
-    /// Removes a file, and says whether there was one.
-    pub fn remove_file(self, path: &str) -> Result<bool> {
+    fn remove(&self, path: &str) -> Result<()> {
         // SAFETY: the path outlives the call.
         unsafe {
             get!(duckdb_v2_file_system_path_remove(
@@ -90,38 +131,52 @@ impl<'a> Factory<'a> {
                 &path.into()
             ))
         }
+        .map(drop::<bool>)
     }
 }
 
-impl Read for OpenFile<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = self
-            .size
-            .saturating_sub(self.position)
-            .min(buffer.len() as u64);
+impl ReadAt for File {
+    fn size(&self) -> u64 {
+        self.size
+    }
+
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        if offset.saturating_add(buffer.len() as u64) > self.size {
+            bail!("it ends too soon");
+        }
         // SAFETY: the buffer has room for that many bytes.
         unsafe {
             call!(duckdb_v2_file_read_at(
                 self.file.handle,
                 buffer.as_mut_ptr().cast(),
-                length,
-                self.position
+                buffer.len() as u64,
+                offset
             ))
         }
-        .map_err(|error| io::Error::other(error.to_string()))?;
-        self.position += length;
-        Ok(length as usize)
     }
 }
 
-impl Seek for OpenFile<'_> {
-    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        let position = match to {
-            SeekFrom::Start(position) => Some(position),
-            SeekFrom::End(offset) => self.size.checked_add_signed(offset),
-            SeekFrom::Current(offset) => self.position.checked_add_signed(offset),
-        };
-        self.position = position.ok_or(io::ErrorKind::InvalidInput)?;
-        Ok(self.position)
+impl Sink for File {
+    fn write(&mut self, mut bytes: &[u8]) -> Result<()> {
+        while !bytes.is_empty() {
+            // SAFETY: DuckDB reads no more than that many bytes.
+            let written: u64 = unsafe {
+                get!(duckdb_v2_file_write(
+                    self.file.handle,
+                    bytes.as_ptr().cast(),
+                    bytes.len() as u64
+                ))
+            }?;
+            if written == 0 {
+                bail!("the file system takes no more bytes");
+            }
+            bytes = &bytes[written as usize..];
+        }
+        Ok(())
+    }
+
+    fn close(self: Box<Self>) -> Result<()> {
+        // SAFETY: the file is open, and is only destroyed after this.
+        unsafe { call!(duckdb_v2_file_close(self.file.handle)) }
     }
 }

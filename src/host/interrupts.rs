@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use super::ffi::Code;
 use super::{Factory, Result};
+use crate::error::Cause;
 
 /// Asking DuckDB takes microseconds, and nobody notices this delay.
 const PAUSE: Duration = Duration::from_millis(50);
@@ -39,7 +39,7 @@ impl<'a> Interrupts<'a> {
     pub fn check_now(&mut self) -> Result<()> {
         self.asked = Instant::now();
         match self.factory.glob("") {
-            Err(error) if error.code == Some(Code::DUCKDB_V2_ERROR_RUNTIME_INTERRUPT) => Err(error),
+            Err(error) if error.cause == Cause::Interrupt => Err(error),
             _ => Ok(()),
         }
     }

@@ -10,11 +10,11 @@
 mod ffi;
 
 mod aggregate;
+mod background;
 mod batch;
 mod bind;
 mod column;
 mod environment;
-mod error;
 mod factory;
 mod files;
 mod inner_types;
@@ -27,6 +27,7 @@ mod replacement;
 mod rows;
 mod scalar;
 mod signature;
+mod spill;
 mod table;
 mod texts;
 mod type_id;
@@ -34,16 +35,19 @@ mod types;
 mod value;
 
 pub use aggregate::{Aggregate, States};
+pub use background::Lease;
 pub use batch::Batch;
 pub use bind::Bind;
 pub use column::Column;
-pub use error::{Error, Result};
 pub use factory::Factory;
 pub use interrupts::Interrupts;
 pub use output::Output;
 pub use registry::{ExtensionInput, Registry, load};
 pub use scalar::Plan;
 pub use signature::Signature;
+pub use spill::SpilledBytes;
 pub use type_id::TypeId;
 pub use types::Type;
 pub use value::Value;
+
+pub use crate::error::{Error, Result};

@@ -4,11 +4,16 @@ use super::ffi::{ErrorSlot, Owned, Registered, Stage, guard, opaque, sys};
 use super::{Bind, Registry, Result, Signature};
 
 /// Writes the statements. Only the last may return rows.
-type Expand = fn(&Bind) -> Result<Vec<String>>;
+type Expand = Box<dyn Fn(&Bind) -> Result<Vec<String>> + Send + Sync>;
 
 impl Registry<'_> {
     /// `expand` runs each time that the pragma is prepared or executed. All its arguments are constants.
-    pub fn pragma(&self, signature: Signature, expand: Expand) -> Result<()> {
+    pub fn pragma(
+        &self,
+        signature: Signature,
+        expand: impl Fn(&Bind) -> Result<Vec<String>> + Send + Sync + 'static,
+    ) -> Result<()> {
+        let expand: Expand = Box::new(expand);
         // SAFETY: the builder lives until it has been registered, and the callback expects this user data.
         unsafe {
             let function = get!(duckdb_v2_pragma_function_create(self.factory.handle))?;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::ffi::{Owned, read_text, sys};
+use super::ffi::{Owned, borrow_bytes, read_text, sys};
 use super::{Factory, Result, Type};
 
 /// One SQL value of any type.
@@ -84,6 +84,12 @@ impl Value {
     pub fn boolean(&self) -> Result<bool> {
         // SAFETY: the handle is live.
         unsafe { get!(duckdb_v2_value_get_bool(self.handle())) }
+    }
+
+    /// The bytes of a BLOB.
+    pub fn blob(&self) -> Result<Vec<u8>> {
+        // SAFETY: DuckDB checks the type, and the bytes are copied while the value lives.
+        Ok(unsafe { borrow_bytes(get!(duckdb_v2_value_get_blob(self.handle()))?) }.into())
     }
 
     /// The number of its [`Self::children`].

@@ -5,7 +5,8 @@ use std::sync::atomic::AtomicU64;
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
 
 use super::flat::{Flattener, Forest};
-use super::leaf::LeafOrder;
+use super::leaf::{Leaf, LeafOrder};
+use super::levels::Level;
 use super::points::{Points, with_stride};
 use super::profile::{Profile, Tally};
 use super::select::Ties;
@@ -39,7 +40,8 @@ pub struct Layout {
     is_chunked: bool,
     /// For each leaf, in the order of the rows.
     orders: Vec<LeafOrder>,
-    files: Vec<u32>,
+    /// For each leaf too: its rows, and the place in [`Level::ALL`] of the coarsest unit that starts with it.
+    units: Vec<[u32; 2]>,
     /// How many tied rows each chunk's end, and then each cut, has distributed.
     ties_seen: Vec<AtomicU64>,
 }
@@ -50,26 +52,21 @@ pub(super) fn place_bits(leaves: usize) -> u32 {
 }
 
 /// The bytes of the layout of these chunks. They only pass between the steps of a query, and are no stored format.
-pub(super) fn to_bytes(
-    profile: &Profile,
-    file_rows: usize,
-    chunks: &[(ChunkEnd, Tree)],
-    tally: Tally,
-) -> Vec<u8> {
-    let (mut flattener, mut files) = (Flattener::default(), Vec::new());
-    for partition in chunks.chunk_by(|a, b| a.0.partition == b.0.partition) {
-        partition.iter().for_each(|(_, tree)| flattener.add(tree));
-        let mut rows_before = 0;
-        for leaf in &flattener.leaves[files.len()..] {
-            files.push((rows_before / file_rows) as u32);
-            rows_before += leaf.rows;
-        }
-    }
+pub(super) fn to_bytes(profile: &Profile, chunks: &[(ChunkEnd, Tree)], tally: Tally) -> Vec<u8> {
+    let mut flattener = Flattener::default();
+    chunks.iter().for_each(|(_, tree)| flattener.add(tree));
+    let unit = |(leaf, &starts): (&&Leaf, &Level)| [leaf.rows as u32, starts as u32];
+    let units: Vec<[u32; 2]> = flattener
+        .leaves
+        .iter()
+        .zip(&flattener.starts)
+        .map(unit)
+        .collect();
     let ends: Vec<ChunkEnd> = chunks.iter().map(|&(end, _)| end).collect();
     let orders: Vec<LeafOrder> = flattener
         .leaves
         .iter()
-        .map(|leaf| leaf.order(place_bits(files.len())))
+        .map(|leaf| leaf.order(place_bits(units.len())))
         .collect();
     let (profile, forest) = (profile.to_bytes(), flattener.to_bytes());
     let head = [
@@ -83,7 +80,7 @@ pub(super) fn to_bytes(
             &head.concat()[..],
             cast_slice(&ends),
             cast_slice(&orders),
-            cast_slice(&files),
+            cast_slice(&units),
         ]
         .concat(),
     )
@@ -92,7 +89,7 @@ pub(super) fn to_bytes(
 impl Layout {
     /// The bytes of the layout of no rows.
     pub fn empty(profile: &Profile) -> Vec<u8> {
-        to_bytes(profile, 1, &[], Tally::default())
+        to_bytes(profile, &[], Tally::default())
     }
 
     /// Reads what the planning step returned.
@@ -103,7 +100,7 @@ impl Layout {
         let (tally, dims) = (reader.number()?, profile.scales.len());
         let forest = Forest::read(&mut reader, dims)?;
         let ends: Vec<ChunkEnd> = reader.numbers(forest.roots.len())?;
-        let (orders, files): (Vec<LeafOrder>, _) = (
+        let (orders, units): (Vec<LeafOrder>, _) = (
             reader.numbers(forest.leaves)?,
             reader.numbers(forest.leaves)?,
         );
@@ -127,7 +124,7 @@ impl Layout {
             ends,
             is_chunked,
             orders,
-            files,
+            units,
             ties_seen,
         })
     }
@@ -145,22 +142,39 @@ impl Layout {
     /// The same for rows that are given by their positions on each axis. The layout must not be [`Self::empty`].
     pub fn keys_of_positions(&self, partitions: &[u64], columns: Vec<Vec<Position>>) -> Vec<u32> {
         let points = Points::from_columns(&columns);
-        let roots = match self.forest.roots[..] {
-            [root] => vec![root; partitions.len()],
-            _ if self.is_chunked => {
-                self.roots(partitions, &self.profile.guide_keys(&points, columns))
-            }
-            _ => self.roots(partitions, &vec![0; partitions.len()]),
+        let roots = match self.is_chunked {
+            true => self.roots(partitions, &self.profile.guide_keys(&points, columns)),
+            false => self.roots_of_partitions(partitions),
         };
+        let bits = place_bits(self.orders.len());
+        with_stride!(points.stride, STRIDE => {
+            let points = points.positions.as_chunks::<STRIDE>().0;
+            let mut keys = self.walk(points, &roots);
+            for (leaf, point) in keys.iter_mut().zip(points) {
+                *leaf = *leaf << bits | self.orders[*leaf as usize].place(point);
+            }
+            keys
+        })
+    }
+
+    /// The rows of each leaf, and the coarsest unit that starts with it. Partitions follow each other by their numbers.
+    pub fn leaves(&self) -> impl Iterator<Item = (usize, Level)> {
+        self.units
+            .iter()
+            .map(|&[rows, starts]| (rows as usize, Level::ALL[starts.min(2) as usize]))
+    }
+
+    /// The leaf of each point, in a layout that a [`super::Collector`] made.
+    pub fn leaves_of(&self, partitions: &[u64], points: &Points) -> Vec<u32> {
+        let roots = self.roots_of_partitions(partitions);
         with_stride!(points.stride, STRIDE => self.walk(points.positions.as_chunks::<STRIDE>().0, &roots))
     }
 
-    /// The number, within its partition, of the file that the row with this sort key belongs in.
-    pub fn file(&self, sort_key: u32) -> u32 {
-        self.files
-            .get((sort_key >> place_bits(self.files.len())) as usize)
-            .copied()
-            .unwrap_or(0)
+    fn roots_of_partitions(&self, partitions: &[u64]) -> Vec<Link> {
+        match self.forest.roots[..] {
+            [root] => vec![root; partitions.len()],
+            _ => self.roots(partitions, &vec![0; partitions.len()]),
+        }
     }
 
     /// The root of each row's chunk, given its partition and its guide key.
@@ -184,18 +198,12 @@ impl Layout {
         partitions.iter().zip(keys).map(root).collect()
     }
 
+    /// The leaf of each point.
+    #[inline(always)]
     fn walk<const STRIDE: usize>(&self, points: &[[Position; STRIDE]], roots: &[Link]) -> Vec<u32> {
-        let (seen, orders, bits) = (
-            &self.ties_seen[self.ends.len()..],
-            &self.orders[..],
-            place_bits(self.orders.len()),
-        );
-        let mut keys = self.forest.leaves_of(points, roots, |cut, pivot, point| {
+        let seen = &self.ties_seen[self.ends.len()..];
+        self.forest.leaves_of(points, roots, |cut, pivot, point| {
             pivot.is_high(point, &seen[cut])
-        });
-        for (leaf, point) in keys.iter_mut().zip(points) {
-            *leaf = *leaf << bits | orders[*leaf as usize].place(point);
-        }
-        keys
+        })
     }
 }

@@ -182,12 +182,7 @@ impl Collector {
         };
         let chunks: Vec<_> =
             planner.in_parallel(rows, || partitions.into_par_iter().map(plan).collect())?;
-        Ok(to_bytes(
-            &planner.profile,
-            planner.levels.file_rows,
-            &chunks,
-            tally,
-        ))
+        Ok(to_bytes(&planner.profile, &chunks, tally))
     }
 }
 
@@ -229,12 +224,7 @@ impl SortedStream {
     /// The bytes of the [`super::Layout`], for rows with this tally.
     pub fn finish(mut self, tally: Tally) -> io::Result<Vec<u8>> {
         self.end_partition()?;
-        Ok(to_bytes(
-            &self.planner.profile,
-            self.planner.levels.file_rows,
-            &self.chunks,
-            tally,
-        ))
+        Ok(to_bytes(&self.planner.profile, &self.chunks, tally))
     }
 
     fn end_partition(&mut self) -> io::Result<()> {

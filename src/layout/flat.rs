@@ -3,6 +3,7 @@
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
 
 use super::leaf::Leaf;
+use super::levels::Level;
 use super::select::{Order, Pivot};
 use super::tree::Tree;
 use crate::model::{FormatError, Link, Reader, Walker};
@@ -25,6 +26,8 @@ pub struct Flattener<'a> {
     roots: Vec<Link>,
     /// In the order of their rows.
     pub leaves: Vec<&'a Leaf>,
+    /// For each, the coarsest kind of unit that starts with it.
+    pub starts: Vec<Level>,
 }
 
 /// Flattened trees, ready to send points down.
@@ -39,20 +42,25 @@ pub struct Forest {
 impl<'a> Flattener<'a> {
     /// Adds a tree after the others.
     pub fn add(&mut self, tree: &'a Tree) {
-        let root = self.add_subtree(tree);
+        let root = self.add_subtree(tree, Level::File);
         self.roots.push(root);
     }
 
     /// Each cut stands after those below it.
-    fn add_subtree(&mut self, tree: &'a Tree) -> Link {
+    fn add_subtree(&mut self, tree: &'a Tree, starts: Level) -> Link {
         match tree {
             Tree::Leaf(leaf) => {
                 self.leaves.push(leaf);
+                self.starts.push(starts);
                 Link::leaf(self.leaves.len() - 1)
             }
             Tree::Split(split) => {
-                let mut children = [split.first_side, 1 - split.first_side]
-                    .map(|side| self.add_subtree(&split.sides[side]));
+                let sides = [
+                    (split.first_side, starts),
+                    (1 - split.first_side, split.level),
+                ];
+                let mut children =
+                    sides.map(|(side, starts)| self.add_subtree(&split.sides[side], starts));
                 children.rotate_left(split.first_side);
                 self.cuts.push(Cut {
                     order: split.order,

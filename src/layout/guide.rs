@@ -35,11 +35,7 @@ pub struct Guide {
 impl Guide {
     /// The guide for a profile's sampled points, of which there is at least one.
     pub fn plan(profile: &Arc<Profile>, sample: &Points) -> io::Result<Self> {
-        let levels = Levels {
-            file_rows: usize::MAX / 2,
-            group_rows: LEAF_ROWS,
-            page_rows: LEAF_ROWS,
-        };
+        let levels = Levels::equal(usize::MAX, LEAF_ROWS, LEAF_ROWS);
         let (planner, sample) = (Planner::new(profile.clone(), levels, 1), sample.shuffled());
         let tree =
             planner.in_parallel(0, || planner.plan(&mut sample.positions.clone(), sample, 0))?;

@@ -4,8 +4,10 @@ use std::ops::Range;
 
 /// DuckDB's own default, for tables and for Parquet.
 pub const DEFAULT_GROUP_ROWS: i32 = 122_880;
-/// The rows of a leaf. With the options of `lindel_write`, no column's pages hold more; finer cuts only scatter the reads.
-pub const PAGE_ROWS: usize = 4096;
+/// The rows of a page that lindel writes. DuckDB reads a vector of as many at a time, and is slower where that spans two.
+pub const PAGE_ROWS: usize = 2048;
+/// The rows of a leaf of `lindel_cluster`. COPY ends pages by their bytes, and finer cuts would only scatter the reads.
+const COPY_PAGE_ROWS: usize = 4096;
 /// DuckDB fills row groups a vector at a time.
 const VECTOR_ROWS: usize = 2048;
 const MAX_GROUP_ROWS: i128 = 1 << 30;
@@ -21,6 +23,20 @@ pub struct Levels {
     pub(super) file_rows: usize,
     pub(super) group_rows: usize,
     pub(super) page_rows: usize,
+    /// Whether rare values may get a small row group of their own, which only lindel's own writer can keep.
+    pub(super) has_unequal_groups: bool,
+}
+
+/// The kinds of unit, from the coarsest on.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum Level {
+    File,
+    Group,
+    Page,
+}
+
+impl Level {
+    pub(super) const ALL: [Self; 3] = [Self::File, Self::Group, Self::Page];
 }
 
 /// The edges of the coarsest level that has any inside a run of rows. They lie `step` rows apart.
@@ -28,30 +44,41 @@ pub struct Levels {
 pub(super) struct Edges {
     /// The rows before the first edge.
     first: usize,
-    step: usize,
+    pub step: usize,
     /// The units that the edges part the run into: one more than there are edges.
     pub units: usize,
     /// Whether all those units are whole, so that they may change places.
     pub are_whole: bool,
-    pub is_page_level: bool,
+    pub level: Level,
 }
 
 impl Levels {
-    /// Rounds the group up to whole vectors, as COPY does. Without a number of groups, there is one file.
-    pub fn new(group_rows: i128, groups_per_file: Option<usize>) -> Result<Self, GroupSizeError> {
+    /// For one file that COPY writes. It rounds a group up to whole vectors.
+    pub fn of_copy(group_rows: i128) -> Result<Self, GroupSizeError> {
         if !(1..=MAX_GROUP_ROWS).contains(&group_rows) {
             return Err(GroupSizeError(group_rows));
         }
         let group_rows = (group_rows as usize).next_multiple_of(VECTOR_ROWS);
-        let file_rows = groups_per_file
-            .unwrap_or(usize::MAX)
-            .clamp(1, usize::MAX / 2 / group_rows)
-            * group_rows;
-        Ok(Self {
+        Ok(Self::equal(usize::MAX, group_rows, COPY_PAGE_ROWS))
+    }
+
+    /// For lindel's own writer.
+    pub fn of_writer(groups_per_file: usize, group_rows: usize, page_rows: usize) -> Self {
+        Self {
+            has_unequal_groups: true,
+            ..Self::equal(groups_per_file, group_rows, page_rows)
+        }
+    }
+
+    /// All units of a level but the last have the same rows.
+    pub fn equal(groups_per_file: usize, group_rows: usize, page_rows: usize) -> Self {
+        let file_rows = groups_per_file.clamp(1, usize::MAX / 2 / group_rows) * group_rows;
+        Self {
             file_rows,
             group_rows,
-            page_rows: PAGE_ROWS.min(group_rows),
-        })
+            page_rows: page_rows.min(group_rows),
+            has_unequal_groups: false,
+        }
     }
 
     /// The rows of a group.
@@ -67,6 +94,7 @@ impl Levels {
             file_rows: self.file_rows / self.group_rows * group_rows,
             group_rows,
             page_rows,
+            ..self
         }
     }
 
@@ -78,9 +106,9 @@ impl Levels {
             (self.group_rows, rows.start),
             (self.page_rows, in_group),
         ];
-        levels
+        Level::ALL
             .into_iter()
-            .enumerate()
+            .zip(levels)
             .find_map(|(level, (step, start))| {
                 let first = step - start % step;
                 (first < rows.len()).then(|| Edges {
@@ -88,7 +116,7 @@ impl Levels {
                     step,
                     units: 1 + (rows.len() - first).div_ceil(step),
                     are_whole: first == step && rows.len().is_multiple_of(step),
-                    is_page_level: level == 2,
+                    level,
                 })
             })
     }

@@ -33,13 +33,15 @@ mod select;
 mod tests;
 mod tiles;
 mod tree;
+mod wkb_check;
 
 pub use assign::Layout;
 pub use chunks::{Collector, SortedStream, fits_in_memory};
 pub use forecast::{RankedIntervals, RankedProbes, Side};
 pub use intervals::Locator;
-pub use levels::{DEFAULT_GROUP_ROWS, Levels, PAGE_ROWS};
+pub use levels::{DEFAULT_GROUP_ROWS, Level, Levels, PAGE_ROWS};
 pub use planner::Planner;
 pub use points::{Points, stride};
 pub use profile::{PROFILE_SAMPLE_ROWS, Profile, Tally, digests};
 pub use tiles::{MODEL_SAMPLE_ROWS, fit_model};
+pub use wkb_check::check_not_wkb;

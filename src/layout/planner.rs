@@ -16,11 +16,11 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::evaluator::{Candidate, SplitEvaluator};
 use super::leaf::Leaf;
-use super::levels::{Edges, Levels};
+use super::levels::{Edges, Level, Levels};
 use super::points::{Points, fold_by_axis};
 use super::probe_set::{Extremes, ProbeSet};
 use super::profile::{Profile, ranks_on};
-use super::select::{Order, select};
+use super::select::{Order, Pivot, select};
 use super::tree::{Split, Tree};
 use crate::pruning::{AxisType, NAN, NULL, Position, Probes, Ranks};
 
@@ -65,6 +65,8 @@ const UNEVENNESS_COST: f32 = 0.003;
 const UNCUT_SHARE: f32 = 0.75;
 /// Where groups have several pages, at most one in this many cuts between groups is forced on an uncut axis.
 const GROUP_CUTS_PER_FORCED_CUT: usize = 3;
+/// Rows are rare if they fill at most one in so many parts of a row group.
+const RARE_GROUP_FRACTION: usize = 4;
 /// The last cut of a level parts about this many units, counting those that its probes also meet.
 const UNITS_PER_PROBE_SET: usize = 4;
 
@@ -132,12 +134,15 @@ impl Planner {
             .max(1)
     }
 
-    /// Runs `work`, which plans about this many rows, on threads of its own.
+    /// Runs `work`, which plans about this many rows, on threads of its own unless the caller has some.
     pub(super) fn in_parallel<T: Send>(
         &self,
         rows: usize,
         work: impl FnOnce() -> T + Send,
     ) -> std::io::Result<T> {
+        if rayon::current_thread_index().is_some() {
+            return Ok(work());
+        }
         let threads = self.threads.min(rows / ROWS_PER_THREAD).max(1);
         Ok(rayon::ThreadPoolBuilder::new()
             .num_threads(threads)
@@ -215,8 +220,19 @@ impl Planner {
             chunk,
             lopsided_cuts,
         } = node;
-        let low_rows = edges.rows_before(low_units);
-        let pivot = select(positions, sample.stride, order, low_rows);
+        let mut low_rows = edges.rows_before(low_units);
+        let mut pivot = select(positions, sample.stride, order, low_rows);
+        let mut high_start = rows.start + low_rows;
+        if self.levels.has_unequal_groups
+            && edges.level == Level::Group
+            && let Some(at_rare_rows) =
+                cut_at_rare_rows(positions, sample.stride, order, &pivot, low_units, edges)
+        {
+            low_rows = at_rare_rows;
+            pivot = select(positions, sample.stride, order, low_rows);
+            // The groups above the cut start anew.
+            high_start = 0;
+        }
 
         let (pivot_key, seen) = (order.key(&pivot.point), AtomicU64::default());
         let [low_sample, high_sample] = sample.partition(|point| match order.key(point) {
@@ -229,10 +245,9 @@ impl Planner {
         drop((sample, probes));
         let lopsided_cuts =
             lopsided_cuts - usize::from(!middle_half(edges.units).contains(&low_units));
-        let middle = rows.start + low_rows;
         let low = Node {
             positions: low,
-            rows: rows.start..middle,
+            rows: rows.start..rows.start + low_rows,
             sample: low_sample,
             probes: low_probes,
             chunk,
@@ -240,21 +255,21 @@ impl Planner {
         };
         let high = Node {
             positions: high,
-            rows: middle..rows.end,
+            rows: high_start..high_start + rows.len() - low_rows,
             sample: high_sample,
             probes: high_probes,
             chunk,
             lopsided_cuts,
         };
         let sides = rayon::join(|| self.split(low), || self.split(high)).into();
-        Tree::Split(Split::new(order, pivot, sides, edges.are_whole).into())
+        Tree::Split(Split::new(order, pivot, sides, edges).into())
     }
 
     /// The order to cut by, and the units below the cut. Drops the node's probes that are of no more use.
     fn choose_cut(&self, node: &mut Node, edges: Edges) -> (Order, usize) {
         let (dims, units) = (self.dims(), edges.units as f32);
         let is_learnt = self.profile.workload.is_learnt();
-        let effort = match (edges.is_page_level, is_learnt) {
+        let effort = match (edges.level == Level::Page, is_learnt) {
             (true, _) => PAGE_EFFORT,
             (false, true) => LEARNT_GROUP_EFFORT,
             (false, false) => GROUP_EFFORT,
@@ -349,13 +364,40 @@ impl Planner {
         let group_cuts = uncut
             .len()
             .min(node.chunk.group_depth / GROUP_CUTS_PER_FORCED_CUT);
-        let last_group_cuts = !edges.is_page_level && node.rows.len() <= group_rows << group_cuts;
+        let last_group_cuts =
+            edges.level != Level::Page && node.rows.len() <= group_rows << group_cuts;
         if last_group_cuts && group_cuts > 0 || node.rows.len() <= page_rows << uncut.len() {
             uncut
         } else {
             free_axes.to_vec()
         }
     }
+}
+
+/// If a cut sets the group at one end apart for the sake of a few rare rows, the rows below the cut that takes only those.
+/// Filled up with common rows, that group would span the other axes, and be read by nearly every filter.
+fn cut_at_rare_rows(
+    positions: &[Position],
+    stride: usize,
+    order: Order,
+    pivot: &Pivot,
+    low_units: usize,
+    edges: Edges,
+) -> Option<usize> {
+    let on_axis = || positions.iter().skip(order.axis as usize).step_by(stride);
+    let count = |is_rare: &dyn Fn(Position) -> bool| {
+        Some(on_axis().filter(|&&at| is_rare(at)).count())
+            .filter(|rare| (1..=edges.step / RARE_GROUP_FRACTION).contains(rare))
+    };
+    let common = pivot.point[order.axis as usize];
+    let below = || (low_units == 1).then(|| count(&|at| at < common))?;
+    let above = || {
+        let is_last = low_units == edges.units - 1;
+        let rare =
+            is_last.then(|| count(&|at| at > common).or_else(|| count(&|at| at >= NAN)))??;
+        Some(positions.len() / stride - rare)
+    };
+    below().or_else(above)
 }
 
 /// The numbers of units below a cut that leave each side at least a quarter.

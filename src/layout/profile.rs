@@ -6,10 +6,11 @@ use std::sync::Arc;
 use bytemuck::{Pod, Zeroable, bytes_of};
 
 use super::guide::Guide;
+use super::intervals::Locator;
 use super::points::Points;
 use super::repeats::positions_of;
 use crate::model::{Allowance, FormatError, Reader, Scale, hilbert_keys, seal, write_scale};
-use crate::pruning::{AxisType, Data, Kind, Position, Ranks, Values, Workload};
+use crate::pruning::{AxisType, Data, Example, Kind, Position, Ranks, Values, Workload, learn};
 
 /// The sample only has to give scales and ranks: the planner sees every row.
 pub const PROFILE_SAMPLE_ROWS: usize = 1 << 14;
@@ -44,6 +45,33 @@ impl Profile {
             tally,
             guide: None,
         }
+    }
+
+    /// From a sample of all axes that the examples restrict. Also gives the indices of those that are worth keeping.
+    pub fn learn(
+        workload: &Workload,
+        examples: &[Example],
+        types: &[AxisType],
+        sample: &[Values],
+    ) -> (Self, Vec<usize>) {
+        let scales = Self::learn_scales(types, sample);
+        let (workload, kept) = if examples.is_empty() {
+            (workload.clone(), (0..sample.len()).collect())
+        } else {
+            let locators: Vec<Locator> = scales.iter().map(Locator::new).collect();
+            learn(workload, examples, sample, &|axis, range| {
+                Some(locators[axis].interval(range))
+            })
+        };
+        let scales = scales
+            .into_iter()
+            .enumerate()
+            .filter(|(axis, _)| kept.contains(axis))
+            .map(|(_, scale)| scale);
+        (
+            Self::new(workload, scales.collect(), Tally::default()),
+            kept,
+        )
     }
 
     /// For a table that is planned in chunks, given its sample. One axis needs no guide but its own order.

@@ -32,11 +32,7 @@ fn planner(axes: &[Values], levels: Levels) -> Planner {
 fn small_levels(rng: &mut Rng) -> Levels {
     let (page_rows, groups) = (rng.usize(20..60), rng.usize(1..30));
     let group_rows = rng.usize(page_rows..5 * page_rows);
-    Levels {
-        file_rows: groups * group_rows,
-        group_rows,
-        page_rows,
-    }
+    Levels::equal(groups, group_rows, page_rows)
 }
 
 fn collected(planner: Planner, partitions: &[u64], axes: &[Values]) -> Vec<u8> {
@@ -85,6 +81,7 @@ fn leaves_and_files_end_exactly_on_their_edges() {
             false => collected(planner(&axes, levels), &partitions, &axes),
         };
         let layout = Layout::from_bytes(&bytes).unwrap();
+        let starts: Vec<Level> = layout.leaves().map(|(_, starts)| starts).collect();
         for pass in 0..2 {
             let mut sorted: Vec<(u32, u64)> = layout
                 .sort_keys(&partitions, &axes)
@@ -96,7 +93,14 @@ fn leaves_and_files_end_exactly_on_their_edges() {
             let mut pages = Vec::new();
             for rows in sorted.chunk_by(|a, b| a.1 == b.1) {
                 for (row, &(key, partition)) in rows.iter().enumerate() {
-                    assert_eq!(layout.file(key) as usize, row / levels.file_rows);
+                    if row % levels.group_rows == 0 {
+                        let leaf = key >> place_bits(starts.len());
+                        let is_file = row % levels.file_rows == 0;
+                        assert_eq!(
+                            starts[leaf as usize],
+                            if is_file { Level::File } else { Level::Group }
+                        );
+                    }
                     pages.push((
                         key,
                         (
@@ -158,11 +162,7 @@ fn selection_agrees_with_a_sort() {
 
 #[test]
 fn group_sizes_round_up_to_vectors() {
-    let rows = |asked| {
-        Levels::new(asked, None)
-            .map(|levels| levels.group_rows)
-            .ok()
-    };
+    let rows = |asked| Levels::of_copy(asked).map(|levels| levels.group_rows).ok();
     assert_eq!(
         [1, 2048, 2049, 100_000, 1 << 30].map(rows),
         [2048, 2048, 4096, 100_352, 1 << 30].map(Some)

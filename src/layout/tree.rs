@@ -1,6 +1,7 @@
 //! The planned tree, and the path along which its leaves follow one another.
 
 use super::leaf::Leaf;
+use super::levels::{Edges, Level};
 use super::select::{Order, Pivot};
 use crate::pruning::MAX_AXES;
 
@@ -17,6 +18,8 @@ pub struct Split {
     pub order: Order,
     pub pivot: Pivot,
     pub sides: [Tree; 2],
+    /// The coarsest kind of unit that ends at it.
+    pub level: Level,
     /// The side whose rows come first.
     pub first_side: usize,
     /// Whether either side may come first, which holds unless one ends in a short unit.
@@ -26,7 +29,7 @@ pub struct Split {
 
 impl Split {
     /// The low side comes first until the tree is oriented.
-    pub fn new(order: Order, pivot: Pivot, sides: [Tree; 2], may_turn: bool) -> Self {
+    pub fn new(order: Order, pivot: Pivot, sides: [Tree; 2], edges: Edges) -> Self {
         let [low, high] = sides.each_ref().map(Tree::centre);
         let centre = std::array::from_fn(|axis| low[axis].midpoint(high[axis]));
         Self {
@@ -34,7 +37,8 @@ impl Split {
             pivot,
             sides,
             first_side: 0,
-            may_turn,
+            level: edges.level,
+            may_turn: edges.are_whole,
             centre,
         }
     }

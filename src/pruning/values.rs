@@ -58,6 +58,25 @@ macro_rules! with_vector {
 pub(crate) use with_vector;
 
 impl Data<'_> {
+    /// Numbers as doubles, given their digits after the point, and whether they are stored without a sign bit.
+    pub fn doubles(&self, scale: i32, is_unsigned: bool) -> Vec<f64> {
+        let unit = 10f64.powi(scale);
+        match self {
+            Self::Float(values) => values.iter().map(|value| value.get()).collect(),
+            Self::Integer(words) if is_unsigned => words.iter().map(|&word| word as f64).collect(),
+            Self::Integer(words) => words
+                .iter()
+                .map(|word| (word ^ 1 << 63) as i64 as f64 / unit)
+                .collect(),
+            Self::Wide(words) if is_unsigned => words.iter().map(|&word| word as f64).collect(),
+            Self::Wide(words) => words
+                .iter()
+                .map(|word| (word ^ 1 << 127) as i128 as f64 / unit)
+                .collect(),
+            Self::Text(_) => unreachable!("the fields of a box are numbers"),
+        }
+    }
+
     fn empty(kind: Kind) -> Self {
         match kind {
             Kind::Integer => Self::Integer(Vec::new()),

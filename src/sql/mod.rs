@@ -3,6 +3,7 @@
 mod filters;
 mod geometry;
 mod hex;
+mod jobs;
 mod keys;
 mod layout;
 mod names;
@@ -23,9 +24,10 @@ pub fn register(registry: &Registry) -> Result<()> {
     }
     hex::register(registry)?;
     layout::register(registry)?;
-    write::register(registry)?;
+    let jobs = jobs::register(registry)?;
+    write::register(registry, &jobs)?;
     geometry::register(registry)?;
-    optimize::register(registry)?;
+    optimize::register(registry, &jobs)?;
     statistics::register(registry)?;
     report::register(registry)
 }

@@ -10,7 +10,7 @@ use bytemuck::Pod;
 use super::ffi::sys::{self, DUCKDB_V2_VECTOR_TYPE as Layout};
 use super::nulls::Nulls;
 use super::rows::Rows;
-use super::{Batch, Result, Type, Value};
+use super::{Batch, Result, Type, TypeId, Value};
 
 /// Byte strings of up to this length lie inside their 16-byte entry.
 pub(super) const INLINE_BYTES: usize = 12;
@@ -167,6 +167,30 @@ impl<'a> Column<'a> {
         );
         // SAFETY: `read` found the positions, and the size is right.
         Ok(unsafe { self.positions.gather(self.data.cast(), self.len) })
+    }
+
+    /// The months, days and microseconds of each INTERVAL.
+    pub fn intervals(&self) -> Vec<(i32, i32, i64)> {
+        assert!(self.logical_type.id() == TypeId::Interval);
+        // SAFETY: `read` found the positions, and an interval is two 32-bit numbers and a 64-bit one.
+        let words: Cow<[[i64; 2]]> = unsafe { self.positions.gather(self.data.cast(), self.len) };
+        words
+            .iter()
+            .map(|&[both, micros]| (both as i32, (both >> 32) as i32, micros))
+            .collect()
+    }
+
+    /// The microseconds of each TIME WITH TIME ZONE, and whether it is in UTC.
+    pub fn zoned_times(&self) -> Vec<(u64, bool)> {
+        // The low 24 bits count the offset down from the greatest, in seconds.
+        const UTC: u64 = 16 * 60 * 60 - 1;
+        assert!(self.logical_type.id() == TypeId::TimeTz);
+        // SAFETY: `read` found the positions, and such a time has 64 bits.
+        let words: Cow<[u64]> = unsafe { self.positions.gather(self.data.cast(), self.len) };
+        words
+            .iter()
+            .map(|word| (word >> 24, word & 0xff_ffff == UTC))
+            .collect()
     }
 
     /// The stored bits that all rows of a 64-bit type share, if they do.

@@ -1,6 +1,7 @@
 //! The parts of lists, arrays and structs, as columns of their own.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use super::Column;
 use crate::host::nulls::Nulls;
@@ -8,9 +9,10 @@ use crate::host::rows::Rows;
 use crate::host::{Result, Type, TypeId, Value};
 
 impl<'a> Column<'a> {
-    /// The fields of a STRUCT or tuple.
+    /// The fields of a STRUCT or tuple, or the tag and the members of a UNION.
     pub fn fields(&self) -> Result<Vec<Self>> {
-        (0..self.logical_type.member_count()?)
+        let tags = usize::from(self.logical_type.id() == TypeId::Union);
+        (0..tags + self.logical_type.member_count()?)
             .map(|index| self.uncast_field(index))
             .collect()
     }
@@ -27,7 +29,7 @@ impl<'a> Column<'a> {
     fn uncast_field(&self, index: usize) -> Result<Self> {
         assert!(matches!(
             self.logical_type.id(),
-            TypeId::Struct | TypeId::Tuple
+            TypeId::Struct | TypeId::Tuple | TypeId::Union
         ));
         // SAFETY: a field has a value at each position of its struct, and DuckDB checks the index.
         unsafe {
@@ -40,7 +42,7 @@ impl<'a> Column<'a> {
 
     /// The offset and length of each row of a list; those of a NULL row are arbitrary.
     fn list_entries(&self) -> Cow<'a, [[u64; 2]]> {
-        assert!(self.logical_type.id() == TypeId::List);
+        assert!(matches!(self.logical_type.id(), TypeId::List | TypeId::Map));
         // SAFETY: `read` found the positions, and an entry is two 64-bit numbers.
         unsafe {
             self.positions.gather(
@@ -51,6 +53,39 @@ impl<'a> Column<'a> {
                     self.len
                 },
             )
+        }
+    }
+
+    /// The elements of all rows of a list or array, or the entries of a map. Also gives each row's range among
+    /// them, which is arbitrary for a NULL row.
+    pub fn elements(&self) -> Result<(Self, Vec<Range<usize>>)> {
+        let ranges: Vec<Range<usize>> = if self.logical_type.id() == TypeId::Array {
+            let len = self.logical_type.array_len()?;
+            (0..self.len)
+                .map(|row| self.positions.at(row) * len)
+                .map(|start| start..start + len)
+                .collect()
+        } else {
+            let range = |&[start, len]: &[u64; 2]| start as usize..start.wrapping_add(len) as usize;
+            self.list_entries()
+                .iter()
+                .map(range)
+                .cycle()
+                .take(self.len)
+                .collect()
+        };
+        let valid = ranges
+            .iter()
+            .enumerate()
+            .filter(|&(row, range)| !self.is_null(row) && !range.is_empty());
+        let len = valid.map(|(_, range)| range.end).max().unwrap_or(0);
+        // SAFETY: the entries of valid rows lie within the child.
+        unsafe {
+            let child = get!(duckdb_v2_vector_get_child(self.vector, 0))?;
+            Ok((
+                Self::read(self.batch, child, Rows::FLAT, len, Nulls::default(), false)?,
+                ranges,
+            ))
         }
     }
 

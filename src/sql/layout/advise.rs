@@ -2,16 +2,16 @@
 
 use std::path::Path;
 
-use super::folder::holds_parquet;
 use super::query::Steps;
-use super::request::Request;
-use super::source::Source;
+use super::request::{Request, names_of};
+use super::source::{part_sql, source_argument, source_sql, union_by_name};
+use crate::advice::COPY_PAGE_BYTES;
 use crate::bail;
+use crate::dataset::{ParquetFiles, Part, Source};
 use crate::host::{Bind, Factory, Plan, Registry, Result, Signature, TypeId};
 use crate::layout::{DEFAULT_GROUP_ROWS, Levels};
 use crate::sql::filters::constant_filter_texts;
 use crate::sql::names::quote_literal;
-use crate::sql::write::default_page_bytes;
 
 const NAME: &str = "lindel_advise";
 const EXAMPLE: &str = "FROM lindel_advise('cities', ['population > 1000000', 'lon BETWEEN 5 AND 6 AND lat BETWEEN 50 AND 51'])";
@@ -44,7 +44,7 @@ pub fn group_rows_argument(bind: &Bind, index: usize) -> Result<Option<usize>> {
     if bind.constant(index)?.is_null() {
         return Ok(None);
     }
-    Ok(Some(Levels::new(bind.integer(index)?, None)?.group_rows()))
+    Ok(Some(Levels::of_copy(bind.integer(index)?)?.group_rows()))
 }
 
 /// What a filter can skip of a source as it lies.
@@ -59,13 +59,18 @@ enum Storage {
 }
 
 fn plan_query(bind: &Bind) -> Result<Plan> {
-    let (source, texts) = (Source::resolve(bind, 0)?, constant_filter_texts(bind, 1)?);
+    let source = source_argument(bind, 0)?;
+    let texts = constant_filter_texts(bind, 1)?;
     if bind.constant(1)?.is_null() || texts.is_empty() {
         bail!("there are no filters; pass conditions or queries, such as ['shop = 7']");
     }
-    let request = Request::bind(bind, NAME, Some(&source), [None, Some(1)], None)?;
+    let request = Request::bind(bind, NAME, Some(names_of(&source)), [None, Some(1)], None)?;
     let group_rows = group_rows_argument(bind, 2)?;
-    let steps = Steps::new(source.sql.clone(), &request, DEFAULT_GROUP_ROWS.into());
+    let steps = Steps::new(
+        source_sql(bind.factory, &source)?,
+        &request,
+        DEFAULT_GROUP_ROWS.into(),
+    );
 
     let names = if let [name] = &source.names[..] {
         quote_literal(name)
@@ -75,7 +80,7 @@ fn plan_query(bind: &Bind) -> Result<Plan> {
     let (filters, stem, storage) = (
         list_literal(&texts),
         target_stem(&source),
-        storage_of(bind.factory, &source),
+        storage_of(&source),
     );
     let current = match storage {
         Storage::Parquet => format!(
@@ -85,10 +90,8 @@ fn plan_query(bind: &Bind) -> Result<Plan> {
         Storage::Text => "{rows: 1.0, groups: 1.0}".into(),
         Storage::Table => "tried.as_it_lies".into(),
     };
-    let page_options = format!(
-        "WRITE_PAGE_INDEX true, DATA_PAGE_SIZE_LIMIT {}",
-        default_page_bytes()
-    );
+    // The encodings of PARQUET_VERSION V2 would make the pages smaller, but several readers misread those of DuckDB.
+    let page_options = format!("WRITE_PAGE_INDEX true, DATA_PAGE_SIZE_LIMIT {COPY_PAGE_BYTES}");
     let size = group_rows
         .map(|rows| format!(", row_group_size = {rows}"))
         .unwrap_or_default();
@@ -114,32 +117,41 @@ fn plan_query(bind: &Bind) -> Result<Plan> {
             "NULL".into()
         },
         current = current,
-        before_order_by = quote_literal(&format!("COPY (FROM {} ORDER BY ", source.sql)),
+        before_order_by = quote_literal(&format!(
+            "COPY (FROM {} ORDER BY ",
+            shown_sql(bind.factory, &source)?
+        )),
         before_size = quote_literal(&format!(") TO {sorted} (ROW_GROUP_SIZE ")),
         after_size = quote_literal(&format!(", {page_options})")),
         write = quote_literal(&write),
     );
-    Ok(Plan::new(
-        bind.factory.plain(TypeId::Varchar)?,
-        move |batch, mut output| {
-            (0..batch.len()).try_for_each(|row| output.set_bytes(row, query.as_bytes()))
-        },
-    ))
+    Plan::constant_text(bind.factory, query)
 }
 
-fn storage_of(factory: Factory, source: &Source) -> Storage {
-    let is_parquet = |name: &String| {
-        let files = factory.glob(name).unwrap_or_default();
-        files.first().map_or_else(
-            || holds_parquet(factory, name),
-            |file| file.to_lowercase().ends_with(".parquet"),
-        )
-    };
-    match source.names.iter().all(is_parquet) {
+fn storage_of(source: &Source) -> Storage {
+    match source.parts.iter().all(|part| part.parquet().is_some()) {
         true => Storage::Parquet,
         false if source.is_files() => Storage::Text,
         false => Storage::Table,
     }
+}
+
+/// The source in a statement for the user to read. A folder goes by its name, and not by the list of its files.
+fn shown_sql(factory: Factory, source: &Source) -> Result<String> {
+    let shown = |(part, name): (&Part, &String)| match part {
+        Part::Parquet(ParquetFiles { pattern: None, .. }) => {
+            Ok(quote_literal(&format!("{}/", name.trim_end_matches('/'))))
+        }
+        _ => part_sql(factory, part),
+    };
+    Ok(union_by_name(
+        source
+            .parts
+            .iter()
+            .zip(&source.names)
+            .map(shown)
+            .collect::<Result<_>>()?,
+    ))
 }
 
 /// How the names of the files to write start: as the source's does, up to any wildcard or ending.

@@ -187,35 +187,6 @@ pub fn check_column_count(count: usize) -> Result<()> {
     Ok(())
 }
 
-/// Refuses a BLOB column whose sampled values are geometries: their bytes start with the least significant of x.
-pub fn check_not_wkb(axis_type: &AxisType, sample: &Values) -> Result<()> {
-    let (Data::Text(blobs), "BLOB") = (&sample.data, &*axis_type.name) else {
-        return Ok(());
-    };
-    let mut present = blobs
-        .iter()
-        .zip(&sample.nulls)
-        .filter(|(_, is_null)| !**is_null)
-        .peekable();
-    if present.peek().is_some() && present.all(|(blob, _)| starts_as_wkb(blob)) {
-        bail!(
-            "a BLOB column holds WKB, whose bytes do not sort by place; make it a GEOMETRY with st_geomfromwkb"
-        );
-    }
-    Ok(())
-}
-
-/// A byte order, a kind of geometry with or without Z, M and the flags of extended WKB, and room for a point or a count.
-fn starts_as_wkb(blob: &[u8]) -> bool {
-    let (code, rest) = match *blob {
-        [0, a, b, c, d, ref rest @ ..] => (u32::from_be_bytes([a, b, c, d]), rest.len()),
-        [1, a, b, c, d, ref rest @ ..] => (u32::from_le_bytes([a, b, c, d]), rest.len()),
-        _ => return false,
-    };
-    let code = code & 0x1fff_ffff;
-    code < 4000 && matches!((code % 1000, rest), (1, 16..) | (2..=7, 4..))
-}
-
 /// The x and y of the centre of each geometry's box; NULL for an empty one.
 fn geometry_centres<'a>(column: &Column) -> Result<Vec<Values<'a>>> {
     let mut null_rows: Vec<usize> = column.null_rows().collect();
@@ -255,16 +226,6 @@ fn doubles(column: &Column) -> Result<Vec<f64>> {
     } else {
         0
     };
-    let (unit, is_unsigned) = (
-        10f64.powi(scale as i32),
-        matches!(logical_type.id(), TypeId::UBigInt | TypeId::UHugeInt),
-    );
-    Ok(match read_values(column)?.data {
-        Data::Float(values) => convert(&values, Float::get),
-        Data::Integer(words) if is_unsigned => convert(&words, |word| word as f64),
-        Data::Integer(words) => convert(&words, |word| (word ^ 1 << 63) as i64 as f64 / unit),
-        Data::Wide(words) if is_unsigned => convert(&words, |word| word as f64),
-        Data::Wide(words) => convert(&words, |word| (word ^ 1 << 127) as i128 as f64 / unit),
-        Data::Text(_) => unreachable!("the fields of a box are numbers"),
-    })
+    let is_unsigned = matches!(logical_type.id(), TypeId::UBigInt | TypeId::UHugeInt);
+    Ok(read_values(column)?.data.doubles(scale as i32, is_unsigned))
 }

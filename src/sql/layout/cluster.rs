@@ -2,8 +2,8 @@
 
 use super::internal;
 use super::query::Steps;
-use super::request::Request;
-use super::source::Source;
+use super::request::{Request, names_of};
+use super::source::{source_argument, source_sql};
 use crate::bail;
 use crate::host::{Bind, Plan, Registry, Result, Signature, TypeId};
 use crate::layout::{DEFAULT_GROUP_ROWS, Levels};
@@ -45,10 +45,17 @@ fn plan_query(bind: &Bind) -> Result<Plan> {
             bind.constant(2)?
         );
     }
-    let (source, row_group_size) = (Source::resolve(bind, 0)?, bind.integer(2)?);
-    let request = Request::bind(bind, NAME, Some(&source), [Some(1), Some(3)], None)?;
-    Levels::new(row_group_size, None)?;
-    let steps = Steps::new(source.sql, &request, row_group_size);
+    let source = source_argument(bind, 0)?;
+    let row_group_size = bind.integer(2)?;
+    let request = Request::bind(
+        bind,
+        NAME,
+        Some(names_of(&source)),
+        [Some(1), Some(3)],
+        None,
+    )?;
+    Levels::of_copy(row_group_size)?;
+    let steps = Steps::new(source_sql(bind.factory, &source)?, &request, row_group_size);
     // Only this last step reads whole rows, and it does nothing but sort them, so none can be lost or changed.
     let (layout, sort_key) = (steps.layout(), steps.sort_key("FROM __lindel_layout"));
     let query = format!(

@@ -1,10 +1,10 @@
 //! `lindel_fit`.
 
-use super::axes::{Axes, check_not_wkb};
+use super::axes::Axes;
 use crate::host::{
     Aggregate, Batch, Bind, Output, Registry, Result, Signature, States, Type, TypeId,
 };
-use crate::layout::{MODEL_SAMPLE_ROWS, fit_model};
+use crate::layout::{MODEL_SAMPLE_ROWS, check_not_wkb, fit_model};
 use crate::model::{Sample, priorities};
 use crate::pruning::AxisType;
 

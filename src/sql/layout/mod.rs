@@ -10,7 +10,6 @@ mod blobs;
 mod cluster;
 mod examples;
 mod fit;
-pub mod folder;
 mod place;
 mod plan;
 pub mod query;

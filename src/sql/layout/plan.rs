@@ -21,6 +21,8 @@ use crate::layout::{
 use crate::model::check_types;
 use crate::sql::filters::threads;
 
+/// The planner can keep partitions apart, but a query orders all its rows together.
+pub const ONE_PARTITION: u64 = 0;
 /// The complaint when one pass saw rows and another saw none.
 pub const READS_ONCE: &str = "the source gave its rows only once, as a stream does";
 /// The cure for a source that does not give the same rows twice.
@@ -30,24 +32,15 @@ pub fn register(registry: &Registry) -> Result<()> {
     let planning = |name, job| {
         internal(name, job)
             .required("profile", TypeId::Blob)
-            .required("partition", TypeId::UBigInt)
+            .untyped(&["row_group_size"])
     };
-    let sizes = ["row_group_size", "groups_per_file"];
-    let plan = planning(
-        "__lindel_plan",
-        "cuts rows into files, row groups and pages",
-    );
-    registry.aggregate::<Collecting>(
-        plan.untyped(&sizes)
-            .untyped(&["columns"])
-            .returns(TypeId::Blob),
-    )?;
+    let plan = planning("__lindel_plan", "cuts rows into row groups and pages");
+    registry.aggregate::<Collecting>(plan.untyped(&["columns"]).returns(TypeId::Blob))?;
     let sorted = planning(
         "__lindel_plan_sorted",
         "the same for points that come in the order of their numbers",
     );
     let sorted = sorted
-        .untyped(&sizes)
         .typed(&["key", "digest"], TypeId::UBigInt)
         .required("point", TypeId::Blob);
     registry.aggregate::<Streaming>(
@@ -100,15 +93,8 @@ struct Settings {
 
 impl Settings {
     fn bind(bind: &Bind) -> Result<Self> {
-        let groups_per_file = (!bind.constant(3)?.is_null())
-            .then(|| bind.integer(3))
-            .transpose()?;
-        let levels = Levels::new(
-            bind.integer(2)?,
-            groups_per_file.map(usize::try_from).transpose()?,
-        )?;
         Ok(Self {
-            levels,
+            levels: Levels::of_copy(bind.integer(1)?)?,
             threads: threads(bind.factory)?,
         })
     }
@@ -159,13 +145,14 @@ impl Aggregate for Collecting {
     }
 
     fn update(&self, batch: &Batch, states: &mut States<Self::State>) -> Result<()> {
-        let (Some(bytes), columns) = (batch.arg(0)?.bytes(0), batch.nullable_arg(4)?) else {
+        let (Some(bytes), columns) = (batch.arg(0)?.bytes(0), batch.nullable_arg(2)?) else {
             return Ok(());
         };
         let (profile, axes) = &*self
             .profile
             .get(bytes, |bytes| read_profile(bytes, &columns))?;
-        let (axes, partitions) = (axes.read_fields(&columns)?, batch.arg(1)?.values()?);
+        let axes = axes.read_fields(&columns)?;
+        let partitions = vec![ONE_PARTITION; batch.len()];
         let (points, digests) = (profile.points(&axes), digests(&axes));
         states.for_each_run(|state, rows| {
             let start = || {
@@ -228,12 +215,9 @@ impl Aggregate for Streaming {
         let profile = self
             .profile
             .get(bytes, |bytes| Ok(Profile::from_bytes(bytes)?.into()))?;
-        let [partitions, keys, digests] = [
-            batch.arg(1)?.values::<u64>()?,
-            batch.arg(4)?.values()?,
-            batch.arg(5)?.values()?,
-        ];
-        let (points, mut point) = (batch.arg(6)?, vec![0; stride(profile.scales.len())]);
+        let keys = batch.arg(2)?.values::<u64>()?;
+        let digests = batch.arg(3)?.values::<u64>()?;
+        let (points, mut point) = (batch.arg(4)?, vec![0; stride(profile.scales.len())]);
         states.for_each_run(|state, mut rows| {
             let start = || {
                 Box::new((
@@ -251,7 +235,7 @@ impl Aggregate for Streaming {
                     bail!("this is no point of the profile; call lindel_cluster instead")
                 };
                 cast_slice_mut(&mut point).copy_from_slice(bytes);
-                Ok(stream.push(partitions[row], keys[row], &point)?)
+                Ok(stream.push(ONE_PARTITION, keys[row], &point)?)
             })
         })
     }

@@ -3,36 +3,27 @@
 use super::request::Request;
 use crate::sql::names::quote_literal;
 
-/// Stands for the partition of every row of a source that has none.
-pub const ONE_PARTITION: &str = "0::UBIGINT";
-
-/// Each field is SQL. All but the source and the partition are constants, and may come from `getvariable`.
+/// Each field is SQL.
 pub struct Steps {
     /// The name of the function that the user called, as a literal.
     pub caller: String,
-    /// To stand after FROM.
+    /// A table expression.
     pub source: String,
-    /// The two fields of `__lindel_request`.
+    /// The request as JSON, and the list of the names that it may need.
     pub request: String,
     pub names: String,
-    /// A UBIGINT over the source's columns that tells partitions apart, such as `hash(year, month)`.
-    pub partition: String,
     pub row_group_size: String,
-    /// NULL for one file.
-    pub groups_per_file: String,
 }
 
 impl Steps {
-    /// For one partition and one file.
+    /// `source` is a SQL table expression.
     pub fn new(source: String, request: &Request, row_group_size: i128) -> Self {
         Self {
             caller: quote_literal(&request.caller),
             source,
             request: quote_literal(&request.to_json()),
             names: quote_literal(&request.names_json()),
-            partition: ONE_PARTITION.into(),
             row_group_size: row_group_size.to_string(),
-            groups_per_file: "NULL".into(),
         }
     }
 
@@ -43,9 +34,7 @@ impl Steps {
             caller,
             source,
             request,
-            partition,
             row_group_size,
-            groups_per_file,
             ..
         } = self;
         format!(
@@ -54,9 +43,8 @@ impl Steps {
             source = source,
             checked_source = self.checked_source(),
             request = request,
-            partition = partition,
             columns = self.columns(),
-            sizes = format_args!("{row_group_size}, {groups_per_file}"),
+            row_group_size = row_group_size,
         )
     }
 
@@ -73,12 +61,10 @@ impl Steps {
 
     /// What to sort the source's rows by, given a SELECT of the listed layout.
     pub fn sort_key(&self, layout: &str) -> String {
-        let Self {
-            partition, caller, ..
-        } = self;
         format!(
-            "__lindel_place(list_extract(({layout}), 1), {partition}, {}, {caller})",
-            self.columns()
+            "__lindel_place(list_extract(({layout}), 1), {}, {})",
+            self.columns(),
+            self.caller
         )
     }
 

@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::axes::{Axes, Shape, check_column_count};
 use super::examples::read_examples;
 use super::internal;
-use super::source::{Source, name_list};
+use super::source::name_list;
 use crate::bail;
+use crate::dataset::Source;
 use crate::filters::{Digest, Names};
 use crate::host::{Bind, Error, Factory, Plan, Registry, Result, Type, TypeId};
 use crate::pruning::{Axis, Example, MAX_AXES, Workload, may_name, no_such_column, resolve};
@@ -20,16 +21,6 @@ use crate::sql::names::quote_identifier;
 const GREATEST_WEIGHT_RATIO: f64 = 1000.0;
 
 pub fn register(registry: &Registry) -> Result<()> {
-    let request = internal(
-        "__lindel_request",
-        "what to cluster by, and the names that it needs",
-    );
-    registry.scalar(
-        request
-            .untyped(&["caller", "columns", "filters", "recorded"])
-            .nullable("source"),
-        plan_request,
-    )?;
     let wants = internal(
         "__lindel_wants",
         "whether a column may hold one of the names",
@@ -84,11 +75,12 @@ impl AsRef<[String]> for Field {
 
 impl Request {
     /// From a call's arguments `columns` and `filters`. The first is a name, a list of names, or a struct of weights such
-    /// as `{day: 3, shop: 1}`. Without a source, the table whose columns fit the filters best stands for it.
+    /// as `{day: 3, shop: 1}`. `names` is what the filters may call the source. Without any, the table whose
+    /// columns fit the filters best stands for it.
     pub fn bind(
         bind: &Bind,
         caller: &str,
-        source: Option<&Source>,
+        names: Option<Names>,
         [columns, filters]: [Option<usize>; 2],
         recorded: Option<Workload>,
     ) -> Result<Self> {
@@ -114,7 +106,7 @@ impl Request {
             true => None,
             false => Some((
                 Digest::new(&texts, threads(bind.factory)?)?,
-                names_of(source),
+                names.unwrap_or(Names::Files(Vec::new())),
             )),
         };
         let recorded = match (columns.is_empty() && filters.is_none(), recorded) {
@@ -129,6 +121,16 @@ impl Request {
             filters,
             recorded,
         })
+    }
+
+    /// For the clustering that a footer records.
+    pub fn of_record(caller: &str, recorded: Workload) -> Self {
+        Self {
+            caller: caller.into(),
+            columns: Vec::new(),
+            filters: None,
+            recorded: Some(recorded),
+        }
     }
 
     /// From an argument that holds [`Self::to_json`].
@@ -286,14 +288,11 @@ fn find<'a>(fields: &'a [Field], name: &str) -> Result<&'a Field> {
 }
 
 /// What statements may call a source.
-fn names_of(source: Option<&Source>) -> Names {
-    match source {
-        Some(source) if !source.is_files() => Names::Tables(source.names.clone()),
-        _ => Names::Files(
-            source
-                .map(|source| source.names.clone())
-                .unwrap_or_default(),
-        ),
+pub fn names_of(source: &Source) -> Names {
+    if source.is_files() {
+        Names::Files(source.names.clone())
+    } else {
+        Names::Tables(source.names.clone())
     }
 }
 
@@ -336,32 +335,6 @@ fn weighted_names(bind: &Bind, index: usize) -> Result<Vec<(String, f32)>> {
         .zip(weights)
         .map(|((name, _), weight)| (name, (weight / greatest) as f32))
         .collect())
-}
-
-/// For a pragma, whose statements may learn the recorded workload only as they run.
-fn plan_request(bind: &Bind) -> Result<Plan> {
-    let (caller, recorded) = (bind.constant(0)?.to_string(), bind.constant(3)?);
-    let recorded = (!recorded.is_null())
-        .then(|| serde_json::from_str(&recorded.to_string()))
-        .transpose()?;
-    let source = (!bind.constant(4)?.is_null())
-        .then(|| Source::resolve(bind, 4))
-        .transpose();
-    let request = source.and_then(|source| {
-        Request::bind(bind, &caller, source.as_ref(), [Some(1), Some(2)], recorded)
-    });
-    let request = request.map_err(|error| error.in_caller(&caller))?;
-    let texts = [request.names_json(), request.to_json()];
-    Ok(Plan::new(
-        bind.factory
-            .record(&[("names", TypeId::Varchar), ("request", TypeId::Varchar)])?,
-        move |batch, output| {
-            let mut fields = output.fields::<2>()?.into_iter().zip(&texts);
-            fields.try_for_each(|(mut field, text)| {
-                (0..batch.len()).try_for_each(|row| field.set_bytes(row, text.as_bytes()))
-            })
-        },
-    ))
 }
 
 fn plan_wants(bind: &Bind) -> Result<Plan> {

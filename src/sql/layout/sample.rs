@@ -1,12 +1,12 @@
 //! The sampling step: an aggregate that makes a profile of a source.
 
-use super::axes::{Axes, check_not_wkb};
+use super::axes::Axes;
 use super::internal;
 use super::request::{Request, candidate_axes, fields_of};
 use crate::host::{Aggregate, Batch, Bind, Output, Registry, Result, States, Type, TypeId};
-use crate::layout::{Locator, PROFILE_SAMPLE_ROWS, Profile, Tally, digests, fits_in_memory};
+use crate::layout::{PROFILE_SAMPLE_ROWS, Profile, Tally, check_not_wkb, digests, fits_in_memory};
 use crate::model::{Sample, priorities};
-use crate::pruning::{AxisType, Example, Workload, learn};
+use crate::pruning::{AxisType, Example, Workload};
 
 pub fn register(registry: &Registry) -> Result<()> {
     let signature = internal(
@@ -100,38 +100,17 @@ impl Aggregate for Sampling {
 impl Sampling {
     fn profile(&self, sample: &Sample, tallies: &[Tally]) -> Result<Profile> {
         let axes = sample.axes();
-        let scales = Profile::learn_scales(&self.types, &axes);
-        let (workload, kept) = match self.examples.is_empty() {
-            true => (self.workload.clone(), (0..axes.len()).collect()),
-            false => {
-                let locators: Vec<Locator> = scales.iter().map(Locator::new).collect();
-                learn(&self.workload, &self.examples, &axes, &|axis, range| {
-                    Some(locators[axis].interval(range))
-                })
-            }
-        };
-        let (types, axes): (Vec<_>, Vec<_>) = kept
-            .iter()
-            .map(|&axis| (self.types[axis].clone(), axes[axis].clone()))
-            .unzip();
-        types
-            .iter()
-            .zip(&axes)
-            .try_for_each(|(axis_type, values)| check_not_wkb(axis_type, values))?;
+        let (mut profile, kept) =
+            Profile::learn(&self.workload, &self.examples, &self.types, &axes);
+        kept.iter()
+            .try_for_each(|&axis| check_not_wkb(&self.types[axis], &axes[axis]))?;
         // A row's digest is the sum over its axes, but the row counts once.
-        let mut tally = Tally::default();
-        kept.iter().for_each(|&axis| tally.merge(tallies[axis]));
-        tally.rows = tallies[0].rows;
-        let scales = scales
-            .into_iter()
-            .enumerate()
-            .filter(|(axis, _)| kept.contains(axis))
-            .map(|(_, scale)| scale);
-        let profile = Profile::new(workload, scales.collect(), tally);
-        Ok(if fits_in_memory(tally.rows, axes.len()) {
-            profile
-        } else {
-            profile.with_guide(&axes)?
-        })
+        kept.iter()
+            .for_each(|&axis| profile.tally.merge(tallies[axis]));
+        profile.tally.rows = tallies[0].rows;
+        if fits_in_memory(profile.tally.rows, kept.len()) {
+            return Ok(profile);
+        }
+        Ok(profile.with_guide(&Vec::from_iter(kept.iter().map(|&axis| axes[axis].clone())))?)
     }
 }

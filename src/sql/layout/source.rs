@@ -1,64 +1,30 @@
-//! What rows are read from: a table, view or CTE, a file, a glob, a folder of Parquet files, or a list of those.
+//! A [`Source`] in SQL: from an argument, and as a table expression.
 
-use std::path::Path;
-
-use super::folder::{escaped, scan_folder};
 use crate::bail;
+use crate::dataset::{ParquetFiles, Part, Source, escaped, folder_files, read_footers, reader_for};
 use crate::host::{Bind, Factory, Registry, Result, TypeId};
-use crate::pruning::unquoted_steps;
+use crate::sql::filters::threads;
 use crate::sql::names::{quote_identifier, quote_literal};
-
-/// The readers that can match the columns of several files by name, with the endings that DuckDB picks them by.
-const READERS: [(&str, &[&str]); 3] = [
-    ("read_parquet", &[".parquet"]),
-    ("read_csv", &[".csv", ".tsv"]),
-    ("read_json", &[".json", ".jsonl", ".ndjson"]),
-];
 
 pub fn register(registry: &Registry) -> Result<()> {
     // Only DuckDB knows whether a bare name is a table, which has to win over a folder of that name.
     registry.replacement_scan(|factory, name| {
-        let refusal = |error| {
-            Some(format!(
-                "(SELECT error({}))",
+        let files = folder_files(&factory, name).transpose()?;
+        Some(match files.and_then(|files| parquet_sql(factory, &files)) {
+            Ok(scan) => format!("FROM {scan}"),
+            // This fails as it is bound. An error in a column would never be raised by count(*).
+            Err(error) => format!(
+                "FROM query(error({}))",
                 quote_literal(&format!("lindel: {error}"))
-            ))
-        };
-        scan_folder(factory, name)
-            .unwrap_or_else(refusal)
-            .map(|scan| format!("FROM {scan}"))
+            ),
+        })
     })
 }
 
-/// The rows that a user names.
-pub struct Source {
-    /// As the user wrote them.
-    pub names: Vec<String>,
-    /// To stand after FROM. The columns of several files or tables are matched by name.
-    pub sql: String,
-}
-
-impl Source {
-    /// From an argument that is a name or a list of them.
-    pub fn resolve(bind: &Bind, argument: usize) -> Result<Self> {
-        let names = name_list(bind, argument, "'trips' or 'trips/*.parquet'")?;
-        let references = names
-            .iter()
-            .map(|name| reference(bind.factory, name))
-            .collect::<Result<_>>()?;
-        Ok(Self {
-            names,
-            sql: union_by_name(references),
-        })
-    }
-
-    /// Whether it names files. Only those stand in its SQL as literals.
-    pub fn is_files(&self) -> bool {
-        self.sql
-            .split('"')
-            .step_by(2)
-            .any(|outside_names| outside_names.contains('\''))
-    }
+/// The source that an argument names.
+pub fn source_argument(bind: &Bind, argument: usize) -> Result<Source> {
+    let names = name_list(bind, argument, "'trips' or 'trips/*.parquet'")?;
+    Source::resolve(&bind.factory, names, None)
 }
 
 /// An argument that is a name or a list of them.
@@ -86,103 +52,101 @@ pub fn name_list(bind: &Bind, argument: usize, example: &str) -> Result<Vec<Stri
     Ok(names)
 }
 
-/// What stands for one name after FROM.
-pub fn reference(factory: Factory, name: &str) -> Result<String> {
-    let steps = unquoted_steps(name).filter(|_| name.starts_with('"') || name.contains(".\""));
-    let is_path = steps.is_none() && name.contains(['/', '\\']);
-    let is_pattern = name.contains(['*', '?', '[']);
-    // The name of a folder may look like a glob, or like that of a file.
-    if (is_pattern || reader_for(name).is_some())
-        && factory
-            .expand_path(name)
-            .is_ok_and(|path| Path::new(&path).is_dir())
-        && let Some(scan) = scan_folder(factory, name)?
-    {
-        return Ok(scan);
+/// A SQL table expression for all rows of a source.
+pub fn source_sql(factory: Factory, source: &Source) -> Result<String> {
+    let parts = source.parts.iter().map(|part| part_sql(factory, part));
+    Ok(union_by_name(parts.collect::<Result<_>>()?))
+}
+
+/// A SQL table expression for one part of a source.
+pub fn part_sql(factory: Factory, part: &Part) -> Result<String> {
+    match part {
+        // If no table has the name, DuckDB asks the replacement scan for the folder.
+        Part::Table(steps) | Part::TableOrFolder(steps, _) => Ok(table_sql(steps)),
+        Part::Parquet(files) => parquet_sql(factory, files),
+        Part::Other(paths) => Ok(other_sql(factory, paths)),
     }
-    // A path that ends in a known way needs no listing, which is slow on an object store.
-    if is_path
-        && is_pattern
-        && let Some(reader) = reader_for(name)
-    {
-        return Ok(by_name(reader, name));
+}
+
+/// The name of a table, view or CTE as SQL.
+pub fn table_sql(steps: &[String]) -> String {
+    let quoted: Vec<String> = steps.iter().map(|step| quote_identifier(step)).collect();
+    quoted.join(".")
+}
+
+/// The rows of all these table expressions, with their columns matched by name.
+pub fn union_by_name(mut expressions: Vec<String>) -> String {
+    if expressions.len() == 1 {
+        return expressions.remove(0);
     }
-    // Where files may not be listed, the name is a table's, or else DuckDB says why it cannot be read.
-    let files = factory.glob(name).unwrap_or_default();
-    if files.is_empty()
-        && is_path
-        && let Some(scan) = scan_folder(factory, name)?
-    {
-        return Ok(scan);
+    format!("(FROM {})", expressions.join(" UNION ALL BY NAME FROM "))
+}
+
+/// DuckDB makes a column of every `key=value` in a path, even in place of a stored one. Only those below a folder
+/// belong to its rows.
+fn parquet_sql(factory: Factory, found: &ParquetFiles) -> Result<String> {
+    found.check_partitions()?;
+    let paths: Vec<&str> = found.files.iter().map(|file| &*file.path).collect();
+    let files = match &found.pattern {
+        Some(pattern) if paths == [pattern] && pattern.ends_with(".parquet") => {
+            return Ok(quote_literal(pattern));
+        }
+        Some(pattern) => quote_literal(pattern),
+        None => path_list(&paths),
+    };
+    let read = |options: &str| format!("read_parquet({files}, union_by_name := true{options})");
+    let above = found.files[0].keys_above();
+    let own = found.files[0].partition();
+    if above.is_empty() {
+        return Ok(read(""));
+    } else if own.is_empty() {
+        return Ok(read(", hive_partitioning := false"));
     }
-    match &files[..] {
-        [file] if !factory.is_file(file)? => {
+    for footer in read_footers(&factory, &paths, threads(factory)?)? {
+        let is_taken = |key: &&&str| {
+            footer.schema.position(key).is_some()
+                || own.iter().any(|pair| pair.0.eq_ignore_ascii_case(key))
+        };
+        if let Some(key) = above.iter().find(is_taken) {
             bail!(
-                "\"{file}\" is a pipe, which can be read only once; copy it to a table with CREATE TABLE ... AS"
-            )
-        }
-        [file] => Ok(if is_pattern {
-            matched_file(file)
-        } else {
-            quote_literal(name)
-        }),
-        [first, others @ ..] => Ok(match reader_for(first) {
-            Some(reader) if others.iter().all(|other| reader_for(other) == Some(reader)) => {
-                by_name(reader, name)
-            }
-            _ => union_by_name(files.iter().map(|file| matched_file(file)).collect()),
-        }),
-        [] if looks_like_sql(name) => {
-            bail!(
-                "the source \"{name}\" is SQL, not a name; make it a view or CTE, and pass the name of that"
-            )
-        }
-        [] => {
-            let steps = steps.unwrap_or_else(|| name.split('.').map(str::to_owned).collect());
-            let is_qualified = !is_path && steps.len() <= 3 && !steps.contains(&String::new());
-            let quoted: Vec<String> = steps.iter().map(|step| quote_identifier(step)).collect();
-            Ok(if is_qualified {
-                quoted.join(".")
-            } else {
-                quote_literal(name)
-            })
+                "DuckDB would take the column \"{key}\" of \"{}\" from the folder \"{key}=\" above the source; \
+                 reach the source by a path without that folder, such as a link",
+                footer.path
+            );
         }
     }
-}
-
-/// What stands after FROM for a file that a glob found. DuckDB would take `a[1].csv` for a glob again, and read `a1.csv`.
-fn matched_file(path: &str) -> String {
-    quote_literal(&escaped(path))
-}
-
-/// A query, or a reader with its options. A table with such a name can still be given in double quotes.
-fn looks_like_sql(name: &str) -> bool {
-    let name = name.trim_start_matches(['(', ' ', '\n']).to_lowercase();
-    let has_word = |word: &str| name.split_whitespace().skip(1).any(|other| other == word);
-    (name.starts_with("read_") && name.contains('('))
-        || (name.starts_with("select ") && has_word("from"))
-        || (name.starts_with("from ") && has_word("where"))
-}
-
-/// DuckDB's reader for a path, going by its ending.
-pub fn reader_for(path: &str) -> Option<&'static str> {
-    let path = path.to_lowercase();
-    let uncompressed = path.trim_end_matches(".gz").trim_end_matches(".zst");
-    READERS
-        .iter()
-        .find(|(_, endings)| endings.iter().any(|end| uncompressed.ends_with(end)))
-        .map(|&(reader, _)| reader)
+    let excluded: Vec<String> = above.into_iter().map(quote_identifier).collect();
+    Ok(format!(
+        "(SELECT * EXCLUDE ({}) FROM {})",
+        excluded.join(", "),
+        read("")
+    ))
 }
 
 /// Left alone, DuckDB reads all files with the columns and types of the first.
-fn by_name(reader: &str, path: &str) -> String {
-    format!("{reader}({}, union_by_name := true)", quote_literal(path))
+fn other_sql(factory: Factory, paths: &[String]) -> String {
+    let reader = paths.first().and_then(|path| reader_for(path));
+    match (paths, reader) {
+        // DuckDB's error is to show a pattern that matches nothing as the user wrote it.
+        ([path], _) if escaped(path) == *path || !factory.is_file(path).unwrap_or(false) => {
+            quote_literal(path)
+        }
+        ([_, _, ..], Some(name)) if paths.iter().all(|path| reader_for(path) == reader) => {
+            format!("{name}({}, union_by_name := true)", path_list(paths))
+        }
+        _ => union_by_name(
+            paths
+                .iter()
+                .map(|path| quote_literal(&escaped(path)))
+                .collect(),
+        ),
+    }
 }
 
-/// The rows of all these, each of which can stand after FROM.
-pub fn union_by_name(mut references: Vec<String>) -> String {
-    if references.len() == 1 {
-        return references.remove(0);
-    }
-    format!("(FROM {})", references.join(" UNION ALL BY NAME FROM "))
+fn path_list(paths: &[impl AsRef<str>]) -> String {
+    let literals: Vec<String> = paths
+        .iter()
+        .map(|path| quote_literal(&escaped(path.as_ref())))
+        .collect();
+    format!("[{}]", literals.join(", "))
 }

@@ -7,13 +7,14 @@ use super::axes::Axes;
 use super::blobs::Handed;
 use super::plan::read_profile;
 use super::request::{Request, quoted_path};
-use crate::advice::{Advice, SampledBatch, Shares, Trial, sampling_step};
+use crate::advice::{Advice, SampledBatch, Shares, Trial, copy_group_rows, sampling_step};
+use crate::dataset::record::Settings;
+use crate::dataset::write_options::WriteOptions;
 use crate::host::{Aggregate, Batch, Bind, Output, Registry, Result, States, Type, TypeId};
-use crate::layout::{DEFAULT_GROUP_ROWS, Profile};
+use crate::layout::Profile;
 use crate::model::priorities;
-use crate::pruning::{Axis, Example, Workload};
+use crate::pruning::{Example, Workload};
 use crate::sql::filters::threads;
-use crate::sql::write::{SMALL_GROUP_ROWS, default_page_bytes, written_group_rows};
 
 const SHARES: &str = "STRUCT(rows DOUBLE, groups DOUBLE)";
 
@@ -37,7 +38,8 @@ struct Trying {
     /// With all axes that the examples restrict, of which the profile may have left some out.
     workload: Workload,
     examples: Vec<Example>,
-    group_rows: usize,
+    /// Those that `lindel_write` would have.
+    options: WriteOptions,
     present_group_rows: Option<usize>,
     threads: usize,
     profile: Handed<(Arc<Profile>, Axes)>,
@@ -51,12 +53,11 @@ impl Aggregate for Trying {
         let (workload, examples) =
             Request::of_argument(bind, 0)?.resolve(bind.factory, &bind.types[5])?;
         let rows = |index| group_rows_argument(bind, index);
-        let default = if workload.axes.iter().all(Axis::skips_pages) {
-            DEFAULT_GROUP_ROWS as u32
-        } else {
-            SMALL_GROUP_ROWS
+        let settings = Settings {
+            row_group_size: rows(2)?.map(|rows| rows as u32),
+            ..Settings::default()
         };
-        let group_rows = written_group_rows(rows(2)?.map_or(default, |rows| rows as u32)) as usize;
+        let options = WriteOptions::new(settings)?.for_axes(&workload.axes);
         let (present_group_rows, threads) = (rows(3)?, threads(bind.factory)?);
         let result = format!(
             "STRUCT(as_it_lies {SHARES}, sorted {SHARES}, learnt {SHARES}, order_by VARCHAR, group_rows BIGINT)"
@@ -64,7 +65,7 @@ impl Aggregate for Trying {
         let trying = Self {
             workload,
             examples,
-            group_rows,
+            options,
             present_group_rows,
             threads,
             profile: Handed::new(),
@@ -117,7 +118,9 @@ impl Aggregate for Trying {
 
     fn finish(&self, states: &[&Self::State], output: Output) -> Result<()> {
         let [as_it_lies, sorted, learnt, mut order_by, group_rows] = output.fields()?;
-        group_rows.values()?.fill(self.group_rows as i64);
+        group_rows
+            .values()?
+            .fill(copy_group_rows(self.options.group_rows()) as i64);
         let mut shares = [Vec::new(), Vec::new(), Vec::new()];
         for (row, state) in states.iter().enumerate() {
             let tried = state
@@ -157,7 +160,6 @@ impl Trying {
         };
         let examples = &self.examples.iter().map(on_kept_axes).collect::<Vec<_>>();
         let &Self {
-            group_rows,
             present_group_rows,
             threads,
             ..
@@ -169,8 +171,8 @@ impl Trying {
         } = Trial {
             profile,
             examples,
-            group_rows,
-            page_bytes: default_page_bytes(),
+            group_rows: self.options.group_rows(),
+            page_rows: self.options.page_rows(),
             present_group_rows,
             threads,
         }

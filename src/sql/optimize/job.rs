@@ -1,352 +1,325 @@
-//! `__lindel_choose`: turns a schedule into a job, with the queries that read its rows and check what was written.
+//! The job of a `lindel_optimize` on a folder: it rewrites the merges of a survey, and commits each on its own.
 
-use std::collections::{BTreeSet, HashMap};
-use std::path::{Path, PathBuf};
+use std::collections::HashMap;
 
-use indexmap::IndexMap;
-
-use super::internal;
-use super::pragma::NAME;
-use super::schedule::{Schedule, folder_of};
-use super::task::{Task, text_list};
-use crate::bail;
-use crate::footer::Keys;
-use crate::footer::geo::Geo;
-use crate::host::{Batch, Output, Plan, Registry, Result, TypeId};
-use crate::sql::names::{quote_identifier, quote_literal};
-use crate::sql::statistics::Dataset;
-use crate::sql::write::{
-    Job, Merge, Part, ROW, Statements, Ticket, carried_keys, check_decimals, combined_geo,
-    only_match, read_footer,
+use super::call::Call;
+use super::partitions::{self, Chosen};
+use super::survey::{Skipped, Survey};
+use crate::dataset::write_options::WriteOptions;
+use crate::dataset::{Change, DataFile, Goal, RunId, Snapshot, Staging};
+use crate::host::{Factory, Lease, Result, Type, Value};
+use crate::parquet_io::FooterKeys;
+use crate::parquet_io::geo::Covering;
+use crate::rewrite::{InputFile, Intake, NewFile, PartitionValue, Sizes, Task};
+use crate::sql::filters::threads;
+use crate::sql::jobs::{
+    Commit, Job, NO_QUESTION, Outcome, list_text, memory_for_rows, on_all_threads, quoted_text,
 };
-use crate::upkeep::{DataFile, Error, Goal, arrow_schema};
+use crate::upkeep::Kind;
 
-const FIELDS: [&str; 4] = ["job", "source", "differing", "share"];
+/// The columns of the result.
+pub const COLUMNS: &str = "files_read BIGINT, bytes_read BIGINT, files_written BIGINT, bytes_written BIGINT, rows_written BIGINT, \
+                           share_before DOUBLE, share_after DOUBLE, unreadable VARCHAR[], skipped STRUCT(file VARCHAR, reason VARCHAR)[]";
+/// To a task, each merge is a partition with this key.
+const MERGE_KEY: &str = "merge";
 
-pub fn register(registry: &Registry) -> Result<()> {
-    let signature =
-        internal("__lindel_choose", "the job of a run").required("task", TypeId::Varchar);
-    registry.scalar(signature.required("footers", TypeId::Blob), |bind| {
-        let result = bind
-            .factory
-            .record(&FIELDS.map(|name| (name, TypeId::Varchar)))?;
-        Ok(Plan::new(result, |batch, output| {
-            choose(batch, output).map_err(|error| error.in_caller(NAME))
-        }))
-    })
+pub struct OptimizeJob {
+    call: Call,
+    snapshot: Snapshot,
 }
 
-fn choose(batch: &Batch, output: Output) -> Result<()> {
-    let (given, footers, mut fields) = (batch.arg(0)?, batch.arg(1)?, output.fields::<4>()?);
-    for row in batch.live_rows() {
-        let (mut task, ticket, listed): (Task, Ticket, Vec<DataFile>) =
-            serde_json::from_slice(given.bytes(row).unwrap_or_default())?;
-        let dataset = Dataset::new(batch.factory(), footers.bytes(row).unwrap_or_default(), &[])?;
-        let schedule = Schedule::new(&mut task, &dataset)?;
-        let (job, differing) = Chosen::new(&ticket, &dataset, &schedule).into_job(task, listed)?;
-        let texts = [
-            serde_json::to_string(&job)?,
-            format!("FROM {}", job.source),
-            differing,
-            schedule.share.to_string(),
-        ];
-        fields
-            .iter_mut()
-            .zip(texts)
-            .try_for_each(|(field, text)| field.set_bytes(row, text.as_bytes()))?;
+/// A job that knows its merges.
+struct Run<'a> {
+    lease: &'a Lease,
+    id: RunId,
+    survey: Survey,
+    options: WriteOptions,
+}
+
+impl OptimizeJob {
+    pub fn new(call: Call, snapshot: Snapshot) -> Self {
+        Self { call, snapshot }
     }
-    Ok(())
+
+    /// Reads the footers, and chooses the merges. Without a readable file there are no options, and nothing to do.
+    fn survey(&self, factory: Factory) -> Result<(Survey, Option<WriteOptions>)> {
+        let (snapshot, mut survey) = (&self.snapshot, Survey::default());
+        let path = |index: usize| snapshot.folder.join(&snapshot.files[index].path);
+        let (linked, own): (Vec<usize>, Vec<usize>) =
+            (0..snapshot.files.len()).partition(|&index| snapshot.files[index].is_linked);
+        linked
+            .into_iter()
+            .for_each(|index| survey.skip_link(path(index)));
+        let footers = snapshot.footers(&factory, &own, threads(factory)?)?;
+        let footers = survey.oldest_first(own.into_iter().map(path).zip(footers))?;
+        if footers.is_empty() {
+            return Ok((survey, None));
+        }
+        let (request, goals) = self
+            .call
+            .completed(snapshot.record(&factory, self.call.needs_record())?)?;
+        survey.choose(factory, &request, &goals, footers)?;
+        Ok((survey, Some(goals.options)))
+    }
 }
 
-/// The files that a run reads.
-struct Chosen<'a> {
-    ticket: &'a Ticket,
-    dataset: &'a Dataset<'a>,
-    schedule: &'a Schedule,
-    /// Each with the index of its merge.
-    files: Vec<(usize, usize)>,
-    /// The files that have each list of columns and types.
-    schemas: IndexMap<Vec<(&'a str, &'a str)>, Vec<usize>>,
-}
-
-/// What the footers of the chosen files hand on.
-#[derive(Default)]
-struct Inherited {
-    merges: Vec<Merge>,
-    geo: Option<Geo>,
-    /// The files with timestamps in the old form.
-    int96: Vec<usize>,
-}
-
-impl<'a> Chosen<'a> {
-    fn new(ticket: &'a Ticket, dataset: &'a Dataset<'a>, schedule: &'a Schedule) -> Self {
-        let merges = schedule.merges.iter().enumerate();
-        let files: Vec<_> = merges
-            .flat_map(|(index, merge)| merge.files.iter().map(move |&file| (file, index)))
+impl Job for OptimizeJob {
+    fn ask(&mut self, _: Factory) -> Result<String> {
+        let paths: Vec<String> = self
+            .snapshot
+            .files
+            .iter()
+            .map(|file| self.snapshot.folder.join(&file.path))
             .collect();
-        let mut schemas = IndexMap::<_, Vec<_>>::new();
-        files.iter().for_each(|&(file, _)| {
-            schemas
-                .entry(dataset.files[file].schema.columns())
-                .or_default()
-                .push(file)
-        });
-        Self {
-            ticket,
-            dataset,
-            schedule,
-            files,
-            schemas,
+        match &self.call.partitions {
+            Some(condition) if !paths.is_empty() => {
+                partitions::question(condition, &paths, &self.call.names[0])
+            }
+            _ => Ok(NO_QUESTION.into()),
         }
     }
 
-    /// Also gives a query for the merges whose new files do not hold the rows of the old ones.
-    fn into_job(self, task: Task, listed: Vec<DataFile>) -> Result<(Job, String)> {
-        self.check_columns()?;
-        let Inherited { merges, geo, int96 } = self.inherit(listed)?;
-        let mut parts: Vec<Part> = self
-            .schemas
-            .values()
-            .filter(|_| self.schemas.len() > 1)
-            .map(|files| self.part(files))
-            .collect();
-        if !int96.is_empty() {
-            parts.push(Part::of_int96(&Vec::from_iter(
-                int96.iter().map(|&file| self.dataset.files[file].name),
-            )));
-        }
-        let (source, implied) = self.source()?;
-        let differing = self.differing_query(&source, &implied);
-        let job = Job {
-            ticket: self.ticket.clone(),
-            source,
-            implied,
-            parts,
-            kept_parts: Vec::new(),
-            request: task.request,
-            settings: task.settings,
-            group_rows: task.group_rows,
-            groups_per_file: Statements::MEASURED_GROUPS.into(),
-            partition_by: vec![self.ticket.column("merge")],
-            folder_names: Vec::new(),
-            goal: Goal::Batches,
-            merges: Some(merges),
-            keys: Vec::new(),
-            geo,
-        };
-        Ok((job, differing))
-    }
-
-    /// All new files of a run get the columns of all old ones, which suits one table and no more.
-    fn check_columns(&self) -> Result<()> {
-        let name = |file: usize| self.dataset.files[file].name;
-        for (columns, files) in &self.schemas {
-            let mut seen = BTreeSet::new();
-            if let Some((twice, _)) = columns
-                .iter()
-                .find(|(name, _)| name.is_empty() || !seen.insert(name.to_ascii_lowercase()))
-            {
-                bail!(
-                    "DuckDB would rename the column \"{twice}\" of \"{}\"; give each a name of its own",
-                    name(files[0])
-                );
-            }
-        }
-        // Two folders belong to one table if only the values of their partition keys differ.
-        let table_of = |file: usize| {
-            let steps = folder_of(name(file)).split(std::path::is_separator);
-            steps
-                .map(|step| step.split_inclusive('=').next())
-                .collect::<Vec<_>>()
-        };
-        let mut columns_of_tables = IndexMap::<_, (usize, BTreeSet<_>)>::new();
-        for (columns, files) in &self.schemas {
-            for &file in files {
-                let (_, known) = columns_of_tables
-                    .entry(table_of(file))
-                    .or_insert((file, BTreeSet::new()));
-                known.extend(columns.iter().map(|(name, _)| name.to_lowercase()));
-            }
-        }
-        let mut tables = columns_of_tables.values();
-        if let Some((first, columns)) = tables.next()
-            && let Some((other, _)) = tables.find(|(_, others)| others != columns)
-        {
-            let [first, other] = [first, other].map(|&file| folder_of(name(file)));
-            bail!(
-                "\"{first}\" and \"{other}\" have other columns, and are no partitions of one table; name each by itself"
-            );
-        }
+    fn hear(&mut self, _: Factory, answer: &Value, answer_type: &Type) -> Result<()> {
+        let chosen = Chosen::new(answer, answer_type)?;
+        self.snapshot.narrow(|path| chosen.holds(path));
         Ok(())
     }
 
-    fn inherit(&self, listed: Vec<DataFile>) -> Result<Inherited> {
-        let in_folder = |file: DataFile| (self.ticket.folder.path().join(&file.path), file);
-        let listed: HashMap<PathBuf, DataFile> = listed.into_iter().map(in_folder).collect();
-        let mut inherited = Inherited::default();
-        for merge in &self.schedule.merges {
-            let as_listed = |&file: &usize| {
-                let path = Path::new(self.dataset.files[file].name);
-                Ok((
-                    file,
-                    path,
-                    listed
-                        .get(path)
-                        .ok_or_else(|| Error::Changed(path.into()))?,
-                ))
-            };
-            let mut oldest_first = merge
+    fn execute(self: Box<Self>, lease: &Lease) -> Result<Commit> {
+        let (survey, options) = lease.with(|factory| self.survey(factory))?;
+        let (snapshot, has_share) = (self.snapshot, options.is_some());
+        let Some(options) = options.filter(|_| !survey.schedule.merges.is_empty()) else {
+            return Ok(Box::new(move |_| {
+                Ok(outcome(&snapshot, &survey, &[], has_share))
+            }));
+        };
+        let mut run = Run {
+            lease,
+            id: snapshot.next_run(),
+            survey,
+            options,
+        };
+        let staging = Staging::create(lease, snapshot.folder.clone(), run.id.clone())?;
+        let written = on_all_threads(lease, || run.write_merges(&staging))?;
+
+        let listed: HashMap<String, &DataFile> = snapshot
+            .files
+            .iter()
+            .map(|file| (snapshot.folder.join(&file.path), file))
+            .collect();
+        let change = |(merge, files): &(usize, Vec<NewFile>)| {
+            let replaces: Vec<DataFile> = run.survey.schedule.merges[*merge]
                 .files
                 .iter()
-                .map(as_listed)
-                .collect::<Result<Vec<_>>>()?;
-            oldest_first.sort_by_key(|(.., listed)| listed.stamp.modified);
-            let mut keys = Keys::new();
-            for &(file, path, _) in &oldest_first {
-                let footer = read_footer(self.dataset.factory, path)?;
-                check_decimals(path, &footer)?;
-                inherited.int96.extend(footer.has_int96().then_some(file));
-                inherited.geo = combined_geo(
-                    inherited
-                        .geo
-                        .take()
-                        .into_iter()
-                        .chain(Geo::of_footer(&footer)),
-                )?;
-                keys.extend(carried_keys([&footer], self.schemas.len() == 1));
-            }
-            keys.retain(|key, value| {
-                key != arrow_schema::KEY || arrow_schema::is_free_of_dictionaries(value)
-            });
-            inherited.merges.push(Merge {
-                replaces: oldest_first
-                    .into_iter()
-                    .map(|(.., listed)| listed.clone())
-                    .collect(),
-                keys: keys.into_iter().collect(),
-                settled: merge.settled,
-                gain: merge.gain,
-            });
-        }
-        Ok(inherited)
-    }
-
-    /// A scan of the columns that are stored in these files.
-    fn scan(&self, files: impl Iterator<Item = usize>, options: &str) -> String {
-        let patterns =
-            text_list(files.map(|file| only_match(Path::new(self.dataset.files[file].name))));
-        // Whatever the session's setting, a BLOB has to be written back as one.
-        let fixed = "hive_partitioning := false, union_by_name := true, binary_as_string := false";
-        format!("read_parquet({patterns}, {fixed}{options})")
-    }
-
-    fn part(&self, files: &[usize]) -> Part {
-        let name = format!("\"{}\"", self.dataset.files[files[0]].name);
-        Part::new(name, self.scan(files.iter().copied(), ""))
-    }
-
-    /// The rows of all merges, each with the index of its own, and the columns that are there only to be clustered by:
-    /// partition keys, and those that these files lack.
-    fn source(&self) -> Result<(String, Vec<String>)> {
-        let (file, merge) = (self.ticket.column("file"), self.ticket.column("merge"));
-        let (wish, partitions) = (&self.schedule.wish, &self.dataset.partitions);
-        if self.files.is_empty() {
-            let nulls = wish
-                .row
-                .fields()?
-                .into_iter()
-                .filter(|(name, _)| wish.asked.iter().any(|axis| axis.path[0] == *name));
-            let nulls: String = nulls
-                .map(|(name, logical_type)| {
-                    format!("NULL::{logical_type} AS {}, ", quote_identifier(&name))
-                })
+                .map(|footer| listed[&footer.path].clone())
                 .collect();
-            return Ok((format!("(SELECT {nulls}0 AS {merge} LIMIT 0)"), Vec::new()));
-        }
-        let for_each_file = |name: &str, list: String| format!("unnest({list}) AS {name}");
-        let mut columns = vec![
-            for_each_file(
-                &file,
-                text_list(
-                    self.files
-                        .iter()
-                        .map(|&(file, _)| self.dataset.files[file].name),
-                ),
-            ),
-            for_each_file(
-                &merge,
-                text_list(self.files.iter().map(|(_, merge)| merge.to_string())) + "::INTEGER[]",
-            ),
-        ];
-        let mut implied = Vec::new();
-        for (name, logical_type) in wish.row.fields()? {
-            let is_named = |other: &str| other.eq_ignore_ascii_case(&name);
-            let is_stored = self
-                .schemas
-                .keys()
-                .flatten()
-                .any(|(stored, _)| is_named(stored));
-            if is_stored || !wish.asked.iter().any(|axis| is_named(&axis.path[0])) {
-                continue;
+            Change {
+                partition: replaces[0].partition().into(),
+                added: files.iter().map(|file| file.written.path.clone()).collect(),
+                replaces,
             }
-            let value = match partitions.keys.iter().position(|key| is_named(key)) {
-                Some(key) => {
-                    let value = |&(file, _): &(usize, usize)| {
-                        partitions.values[partitions.of_file[file]][key].as_deref()
-                    };
-                    format!(
-                        "nullif(unnest({}), '')",
-                        text_list(
-                            self.files
-                                .iter()
-                                .map(|file| value(file).unwrap_or_default())
-                        )
-                    )
-                }
-                None => "NULL".into(),
+        };
+        let changes: Vec<Change> = written.iter().map(change).collect();
+        staging.secure(&Goal::Changes, &changes)?;
+        let survey = run.survey;
+        Ok(Box::new(move |factory| {
+            let are_made = staging.commit(&factory, &Goal::Changes, &changes)?;
+            let made = written
+                .into_iter()
+                .zip(are_made)
+                .filter_map(|(merge, is_made)| is_made.then_some(merge));
+            Ok(outcome(&snapshot, &survey, &Vec::from_iter(made), true))
+        }))
+    }
+}
+
+impl Run<'_> {
+    /// Returns the new files of each merge, after its index. Merges with the same columns are written as one task.
+    fn write_merges(&mut self, staging: &Staging) -> Result<Vec<(usize, Vec<NewFile>)>> {
+        let merges = &self.survey.schedule.merges;
+        // Each row is read, written and checked.
+        self.lease
+            .expect(3 * merges.iter().map(|merge| merge.rows).sum::<u64>());
+        let mut waiting = (0..merges.len())
+            .map(|merge| Ok((merge, Kind::of(&merges[merge].files)?)))
+            .collect::<Result<Vec<_>>>()?;
+        let mut written = Vec::new();
+        for number in 0.. {
+            let Some((first, model)) = waiting.first().cloned() else {
+                break;
             };
-            columns.push(format!(
-                "TRY_CAST({value} AS {logical_type}) AS {}",
-                quote_identifier(&name)
-            ));
-            implied.push(name);
+            let merges = &self.survey.schedule.merges;
+            let goes_along = |(merge, kind): &mut (usize, Kind)| {
+                merges[*merge].kind == merges[first].kind && kind.is_written_like(&model)
+            };
+            let together: Vec<(usize, Kind)> = waiting.extract_if(.., goes_along).collect();
+            let intake = Intake::new(
+                self.task(number, &together)?,
+                self.lease.with(memory_for_rows)?,
+            )?;
+            match intake.execute(
+                self.lease,
+                &staging.path(&format!("new-{number}-")).to_string_lossy(),
+            )? {
+                Ok(files) => {
+                    let mut by_merge = HashMap::<String, Vec<NewFile>>::new();
+                    files.into_iter().for_each(|file| {
+                        by_merge
+                            .entry(file.partition.clone())
+                            .or_default()
+                            .push(file)
+                    });
+                    written.extend(together.iter().map(|&(merge, _)| {
+                        (
+                            merge,
+                            by_merge.remove(&partition_of(merge)).unwrap_or_default(),
+                        )
+                    }));
+                }
+                Err(unreadable) => {
+                    for (merge, _) in together {
+                        let files = &mut self.survey.schedule.merges[merge].files;
+                        files.retain(|footer| {
+                            unreadable.iter().all(|(path, _)| *path != footer.path)
+                        });
+                        waiting.extend(
+                            (!files.is_empty())
+                                .then(|| Kind::of(files))
+                                .transpose()?
+                                .map(|kind| (merge, kind)),
+                        );
+                    }
+                    unreadable
+                        .into_iter()
+                        .try_for_each(|(path, error)| self.survey.skip_unreadable(path, error))?;
+                }
+            }
         }
-        let rows = self.scan(
-            self.files.iter().map(|&(file, _)| file),
-            &format!(", filename := '{file}'"),
-        );
-        Ok((
-            format!(
-                "(SELECT * EXCLUDE ({file}) FROM {rows} JOIN (SELECT {}) USING ({file}))",
-                columns.join(", ")
-            ),
-            implied,
-        ))
+        Ok(written)
     }
 
-    /// The counts are also held against the old footers, so that a row which no scan saw cannot go unnoticed.
-    fn differing_query(&self, source: &str, implied: &[String]) -> String {
-        let merges = &self.schedule.merges;
-        if merges.is_empty() {
-            return "SELECT 0 AS merge LIMIT 0".into();
-        }
-        let (file, merge) = (self.ticket.column("file"), self.ticket.column("merge"));
-        let staged = quote_literal(&(only_match(&self.ticket.staged("new-")) + "*"));
-        format!(
-            include_str!("differing.sql"),
-            count = merges.len(),
-            rows = text_list(merges.iter().map(|merge| merge.rows.to_string())),
-            row = ROW,
-            added = implied.iter().fold(merge.clone(), |list, name| format!(
-                "{list}, {}",
-                quote_identifier(name)
-            )),
-            staged = format_args!(
-                "read_parquet({staged}, hive_partitioning := false, filename := '{file}')"
-            ),
-            merge = merge,
-            file = file,
-            source = source,
-        )
+    /// For merges whose files are all written alike.
+    fn task(&self, number: usize, together: &[(usize, Kind)]) -> Result<Task> {
+        let (merges, (first, model)) = (&self.survey.schedule.merges, &together[0]);
+        let axes = &self.survey.axes[merges[*first].kind];
+        let options = self.options.for_axes(&axes.workload.axes);
+        let mut schema = model.schema.clone();
+        options.annotate(&mut schema)?;
+        let keys_of = |kind: &Kind| {
+            let mut carried =
+                FooterKeys::carried_from(kind.files.iter().map(|footer| &**footer), &schema);
+            carried.extend(options.keys.clone());
+            let mut geo = kind.geo.clone();
+            // A covering that the files only claim is taken out of the key.
+            geo.iter_mut()
+                .for_each(|geo| drop(Covering::all(geo, &schema)));
+            FooterKeys {
+                carried,
+                geo,
+                ..FooterKeys::default()
+            }
+        };
+        let inputs_of = |(merge, kind): &(usize, Kind)| {
+            let partition = vec![PartitionValue::Constant(merge.to_string())];
+            Vec::from_iter(
+                kind.files
+                    .iter()
+                    .map(|footer| InputFile::new(footer.clone(), partition.clone())),
+            )
+        };
+        let axis_sources = axes.sources(&schema)?;
+        Ok(Task {
+            files: together.iter().flat_map(inputs_of).collect(),
+            workload: axes.workload.clone(),
+            examples: axes.examples_on(&axis_sources),
+            axis_sources,
+            axis_types: axes.types.clone(),
+            sizes: Sizes {
+                file_bytes: Some(options.file_bytes()),
+                group_rows: options.group_rows(),
+                page_rows: options.page_rows(),
+            },
+            partition_keys: vec![MERGE_KEY.into()],
+            keys: keys_of(model),
+            own_keys: together
+                .iter()
+                .map(|(merge, kind)| {
+                    (
+                        partition_of(*merge),
+                        (keys_of(kind), merges[*merge].settled),
+                    )
+                })
+                .collect(),
+            schema,
+            encoding: options.encoding,
+            settings: options.settings,
+            run: format!("{}-{number}", self.id),
+            keeps_empty_file: false,
+            is_checked: true,
+        })
     }
+}
+
+fn partition_of(merge: usize) -> String {
+    format!("{MERGE_KEY}={merge}")
+}
+
+/// The result, once these merges have been made.
+fn outcome(
+    snapshot: &Snapshot,
+    survey: &Survey,
+    made: &[(usize, Vec<NewFile>)],
+    has_share: bool,
+) -> Outcome {
+    let merges = || {
+        made.iter()
+            .map(|&(merge, _)| &survey.schedule.merges[merge])
+    };
+    let (old, new) = (
+        || merges().flat_map(|merge| &merge.files),
+        || made.iter().flat_map(|(_, files)| files),
+    );
+    let share = |rows_saved| {
+        if has_share {
+            survey.schedule.share(rows_saved).to_string()
+        } else {
+            "NULL".into()
+        }
+    };
+    let root = snapshot.folder.join("");
+    let relative = |text: &str| quoted_text(&text.replace(&root, ""));
+    let entry = |Skipped { path, reason, .. }: &Skipped| {
+        Outcome::default()
+            .with("file", relative(path))
+            .with("reason", relative(reason))
+            .to_string()
+    };
+    Outcome::default()
+        .with("files_read", old().count())
+        .with("bytes_read", old().map(|footer| footer.bytes).sum::<u64>())
+        .with("files_written", new().count())
+        .with(
+            "bytes_written",
+            new().map(|file| file.written.bytes).sum::<u64>(),
+        )
+        .with(
+            "rows_written",
+            new().map(|file| file.written.rows).sum::<u64>(),
+        )
+        .with("share_before", share(0.0))
+        .with(
+            "share_after",
+            share(merges().map(|merge| merge.rows_saved).sum()),
+        )
+        .with(
+            "unreadable",
+            list_text(
+                survey
+                    .skipped
+                    .iter()
+                    .filter(|file| file.is_unreadable)
+                    .map(|file| relative(&file.path)),
+            ),
+        )
+        .with("skipped", list_text(survey.skipped.iter().map(entry)))
 }

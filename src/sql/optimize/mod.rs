@@ -2,25 +2,25 @@
 //!
 //! For files, both take the same steps:
 //!
-//! 1. The arguments and a listing give a [`task::Task`], before any statement runs.
-//! 2. DuckDB reads the footers, and [`schedule::Schedule`] chooses the merges from them.
-//! 3. The plan shows those. The pragma turns them into a job for the statements of `lindel_write`.
+//! 1. The arguments give a [`call::Call`], and a listing gives the files. [`partitions`] keeps those that are asked for.
+//! 2. A [`survey::Survey`] reads their footers, and chooses the merges.
+//! 3. The plan shows those. The pragma's [`job`] rewrites them, and commits.
 
+mod call;
 mod job;
+mod partitions;
 mod plan;
 mod pragma;
-mod schedule;
+mod survey;
 mod table;
-mod task;
-mod wish;
 
+use super::jobs::Jobs;
 use crate::host::{Registry, Result, Signature};
 
-pub fn register(registry: &Registry) -> Result<()> {
-    job::register(registry)?;
+pub fn register(registry: &Registry, jobs: &Jobs) -> Result<()> {
     table::register(registry)?;
     plan::register(registry)?;
-    pragma::register(registry)
+    pragma::register(registry, jobs)
 }
 
 /// The signature of a function that only these two call.

@@ -1,53 +1,54 @@
-//! `lindel_optimize_plan`: the merges that `lindel_optimize` would make.
+//! `lindel_optimize_plan`: the merges that `lindel_optimize` would make, and the files that it would leave alone.
 
 use std::cmp::Reverse;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::Arc;
 
+use super::call::{Call, PARAMETERS, PARTITIONS, TARGET, condition_argument};
 use super::internal;
-use super::schedule::{Merge, Schedule, folder_of};
-use super::task::{Listing, PARAMETERS, TARGET, Task, footers_query};
+use super::partitions::{self, Chosen};
+use super::survey::Survey;
 use crate::bail;
+use crate::dataset::{Folder, RunId, Snapshot, Source, Stamp, newest_record, try_footers};
 use crate::host::{Batch, Bind, Factory, Output, Plan, Registry, Result, Signature, TypeId};
+use crate::parquet_io::FileSystem;
+use crate::sql::filters::threads;
+use crate::sql::jobs::NO_QUESTION;
 use crate::sql::layout::source::name_list;
-use crate::sql::names::quote_literal;
-use crate::sql::statistics::Dataset;
-use crate::upkeep::{Folder, Stamp};
+use crate::upkeep::folder_of;
 
 const NAME: &str = "lindel_optimize_plan";
-const MERGES: &str = "STRUCT(merge BIGINT, folder VARCHAR, files VARCHAR[], rows BIGINT, bytes BIGINT, \
-                      share_before DOUBLE, share_after DOUBLE)[]";
-const NO_FILES: &str =
-    "SELECT NULL::VARCHAR AS __lindel_task, NULL::BLOB AS __lindel_footers LIMIT 0";
+const ROWS: &str = "STRUCT(merge BIGINT, folder VARCHAR, files VARCHAR[], rows BIGINT, bytes BIGINT, \
+                    share_before DOUBLE, share_after DOUBLE, reason VARCHAR)[]";
+/// The argument that holds the folders which meet the condition.
+const CHOSEN: usize = PARTITIONS + 1;
 
 pub fn register(registry: &Registry) -> Result<()> {
-    let query = internal("__lindel_plan_query", "the query for a plan's footers")
-        .untyped(&["path"])
-        .untyped(&PARAMETERS);
-    registry.scalar(query.returns(TypeId::Varchar), |bind| {
-        let query = query_footers(bind).map_err(|error| error.in_caller(NAME))?;
-        Ok(Plan::new(
-            bind.factory.plain(TypeId::Varchar)?,
-            move |batch, mut output| {
-                (0..batch.len()).try_for_each(|row| output.set_bytes(row, query.as_bytes()))
-            },
-        ))
+    let question = internal(
+        "__lindel_partitions",
+        "the query for the folders that a plan is about",
+    )
+    .untyped(&["path", "partitions"]);
+    registry.scalar(question.returns(TypeId::Varchar), |bind| {
+        plan_question(bind).map_err(|error| error.in_caller(NAME))
     })?;
-    let merges =
-        internal("__lindel_merges", "the rows of a plan").required("task", TypeId::Varchar);
-    registry.scalar(merges.required("footers", TypeId::Blob), |bind| {
-        Ok(Plan::new(bind.factory.parse(MERGES)?, |batch, output| {
-            list_merges(batch, output).map_err(|error| error.in_caller(NAME))
-        }))
+    let merges = internal("__lindel_merges", "the rows of a plan")
+        .untyped(&["path"])
+        .untyped(&PARAMETERS)
+        .untyped(&["chosen"]);
+    registry.scalar(merges, |bind| {
+        plan_merges(bind).map_err(|error| error.in_caller(NAME))
     })?;
 
     let description = "What lindel_optimize would do to a folder, a glob or a list of Parquet files, going by their \
         footers: a row for each set of files that it would rewrite together, with the share of all rows that a filter \
-        can expect to read before and after. The best comes first. It changes nothing.";
+        can expect to read before and after. The best comes first. Each file that it would leave alone has a row with \
+        the reason. It changes nothing.";
     let example = "FROM lindel_optimize_plan('cities.parquet', ['lon', 'lat'])";
     let signature = Signature::new(NAME, description, example).untyped(&["path"]);
     let body = format!(
-        "SELECT unnest(__lindel_merges(__lindel_task, __lindel_footers), max_depth := 2) \
-         FROM query(__lindel_plan_query(path, {}))",
+        "SELECT unnest(__lindel_merges(path, {}, __lindel_chosen), max_depth := 2) \
+         FROM query(__lindel_partitions(path, partitions)) AS asked(__lindel_chosen)",
         PARAMETERS.join(", ")
     );
     registry.table_macro(
@@ -56,61 +57,59 @@ pub fn register(registry: &Registry) -> Result<()> {
     )
 }
 
-fn query_footers(bind: &Bind) -> Result<String> {
+fn names(bind: &Bind) -> Result<Vec<String>> {
     // A table format's list of files is empty until its first commit.
     if bind.constant(TARGET)?.to_string() == "[]" {
-        return Ok(NO_FILES.into());
+        return Ok(Vec::new());
     }
-    let names = name_list(
+    name_list(
         bind,
         TARGET,
         "the folder 'trips', or ['trips/a.parquet', 'trips/b.parquet']",
-    )?;
-    let paths = newest_first(bind.factory, &names)?;
-    if paths.is_empty() {
-        return Ok(NO_FILES.into());
+    )
+}
+
+fn plan_question(bind: &Bind) -> Result<Plan> {
+    let (names, mut question) = (names(bind)?, NO_QUESTION.into());
+    if let Some(condition) = condition_argument(bind, 1)? {
+        let paths = newest_first(bind.factory, &names, &mut Survey::default())?;
+        if !paths.is_empty() {
+            question = partitions::question(&condition, &paths, &names[0])?;
+        }
     }
-    let (task, _) = Task::bind(bind, NAME, names, &paths)?;
-    let task = quote_literal(&serde_json::to_string(&task)?);
-    Ok(format!(
-        "SELECT {task} AS __lindel_task, __lindel_footers FROM ({})",
-        footers_query(&paths)
-    ))
+    Plan::constant_text(bind.factory, question)
 }
 
 /// The files that the names stand for, each once. Those in an object store go by their names.
-fn newest_first(factory: Factory, names: &[String]) -> Result<Vec<PathBuf>> {
+fn newest_first(factory: Factory, names: &[String], survey: &mut Survey) -> Result<Vec<String>> {
     let mut paths = Vec::new();
     for name in names {
-        let local = PathBuf::from(factory.expand_path(name)?);
-        if name.contains("://") && name.ends_with(".parquet") && !name.contains(['*', '?', '['])
-            || factory.is_file(name)?
-        {
-            paths.push(local);
-        } else if local.is_dir() {
-            let folder = Folder::new(&factory, &local)?;
-            let listed = Listing::new(factory, &folder, name)?.paths(&folder);
-            if names.len() == 1 {
-                return Ok(listed);
-            }
-            paths.extend(listed);
-        } else {
-            let is_pattern = name.contains(['*', '?', '[']);
-            let matches = factory.glob(&if is_pattern {
-                name.clone()
-            } else {
-                format!("{name}/**/*.parquet")
-            })?;
-            if matches.is_empty() {
-                bail!(
-                    "no Parquet file matches \"{name}\"; name a folder, a glob or files. A table needs no plan"
-                );
-            }
-            paths.extend(matches.into_iter().map(PathBuf::from));
+        let local = Folder::new(&factory, Path::new(&factory.expand(name)?))
+            .ok()
+            .filter(|folder| folder.path().is_dir());
+        if let Some(folder) = local {
+            let Snapshot { folder, files, .. } = Snapshot::as_it_lies(&factory, folder)?;
+            let (linked, own): (Vec<_>, Vec<_>) =
+                files.into_iter().partition(|file| file.is_linked);
+            linked
+                .iter()
+                .for_each(|file| survey.skip_link(folder.join(&file.path)));
+            paths.extend(own.iter().map(|file| folder.join(&file.path)));
+            continue;
         }
+        let source = Source::resolve(&factory, vec![name.clone()], None)?;
+        let Some(found) = source.parts[0].parquet() else {
+            // Files that may not be read are not found.
+            factory.check_access(name)?;
+            bail!(
+                "no Parquet file matches \"{name}\"; name a folder, a glob or files. A table needs no plan"
+            );
+        };
+        paths.extend(found.files.iter().map(|file| file.path.clone()));
     }
     paths.sort_by_cached_key(|path| {
         Reverse((
+            RunId::generation_of(path),
             Stamp::at(Path::new(path)).map(|stamp| stamp.modified),
             path.clone(),
         ))
@@ -119,42 +118,111 @@ fn newest_first(factory: Factory, names: &[String]) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-fn list_merges(batch: &Batch, mut lists: Output) -> Result<()> {
-    let (tasks, footers) = (batch.arg(0)?, batch.arg(1)?);
-    for row in batch.live_rows() {
-        let mut task: Task = serde_json::from_slice(tasks.bytes(row).unwrap_or_default())?;
-        let dataset = Dataset::new(batch.factory(), footers.bytes(row).unwrap_or_default(), &[])?;
-        let Schedule {
-            mut share, merges, ..
-        } = Schedule::new(&mut task, &dataset)?;
-        let [numbers, mut folders, files, rows, bytes, before, after] =
-            lists.list(row, merges.len())?.fields()?;
-        let [numbers, rows, bytes] = [numbers.values::<u64>()?, rows.values()?, bytes.values()?];
-        let [before, after] = [before.values::<f64>()?, after.values()?];
-        for (index, merge) in merges.iter().enumerate() {
-            (numbers[index], rows[index], bytes[index]) =
-                (index as u64 + 1, merge.rows, merge.bytes);
-            before[index] = share;
-            share -= merge.gain;
-            after[index] = share;
-            folders.set_bytes(
-                index,
-                folder_of(dataset.files[merge.files[0]].name).as_bytes(),
-            )?;
-        }
-        let mut names = files.lists(
-            &merges
-                .iter()
-                .map(|merge| merge.files.len())
-                .collect::<Vec<_>>(),
-        )?;
-        for (index, &file) in merges
-            .iter()
-            .flat_map(|Merge { files, .. }| files)
-            .enumerate()
-        {
-            names.set_bytes(index, dataset.files[file].name.as_bytes())?;
-        }
+fn plan_merges(bind: &Bind) -> Result<Plan> {
+    let call = Arc::new(Call::bind(bind, NAME, names(bind)?)?);
+    Ok(Plan::new(
+        bind.factory.parse(ROWS)?,
+        move |batch, mut lists| {
+            let mut list = |row| show(&survey(batch, row, &call)?, &mut lists, row);
+            (0..batch.len())
+                .try_for_each(&mut list)
+                .map_err(|error| error.in_caller(NAME))
+        },
+    ))
+}
+
+fn survey(batch: &Batch, row: usize, call: &Call) -> Result<Survey> {
+    let (factory, answers, mut survey) = (
+        batch.factory(),
+        batch.nullable_arg(CHOSEN)?,
+        Survey::default(),
+    );
+    let all = newest_first(factory, &call.names, &mut survey)?;
+    let chosen = call
+        .partitions
+        .as_ref()
+        .map(|_| Chosen::new(&answers.value(row)?, answers.sql_type()))
+        .transpose()?;
+    let is_chosen = |path: &str| chosen.as_ref().is_none_or(|chosen| chosen.holds(path));
+    let (paths, others): (Vec<&str>, Vec<&str>) = all
+        .iter()
+        .map(String::as_str)
+        .partition(|path| is_chosen(path));
+    survey.skipped.retain(|file| is_chosen(&file.path));
+    let footers = try_footers(&factory, &paths, threads(factory)?)?;
+    let footers = survey.oldest_first(paths.into_iter().map(Into::into).zip(footers))?;
+    if footers.is_empty() {
+        return Ok(survey);
+    }
+    // A partition that has no record has that of its siblings.
+    let siblings = others
+        .into_iter()
+        .filter(|_| call.needs_record())
+        .filter_map(|path| try_footers(&factory, &[path], 1).ok()?.pop()?.ok());
+    let mut recorded = newest_record(
+        footers.iter().rev().cloned().chain(siblings),
+        call.needs_record(),
+    )?;
+    if let (None, true, [name]) = (&recorded, call.needs_record(), &call.names[..])
+        && let Ok(folder) = Folder::new(&factory, Path::new(&factory.expand(name)?))
+    {
+        recorded = Snapshot::record_of_siblings(&factory, &folder)?;
+    }
+    let (request, goals) = call.completed(recorded)?;
+    survey
+        .choose(factory, &request, &goals, footers)
+        .map(|()| survey)
+}
+
+/// A row for each merge, and then one for each skipped file.
+fn show(
+    Survey {
+        schedule, skipped, ..
+    }: &Survey,
+    lists: &mut Output,
+    row: usize,
+) -> Result<()> {
+    let merges = &schedule.merges;
+    let of_merges = merges
+        .iter()
+        .map(|merge| Vec::from_iter(merge.files.iter().map(|footer| &*footer.path)));
+    let paths: Vec<Vec<&str>> = of_merges
+        .chain(skipped.iter().map(|file| vec![&*file.path]))
+        .collect();
+    let [
+        mut numbers,
+        mut folders,
+        files,
+        mut rows,
+        mut bytes,
+        mut before,
+        mut after,
+        mut reasons,
+    ] = lists.list(row, paths.len())?.fields()?;
+    let mut names = files.lists(&Vec::from_iter(paths.iter().map(Vec::len)))?;
+    paths
+        .iter()
+        .flatten()
+        .enumerate()
+        .try_for_each(|(index, path)| names.set_bytes(index, path.as_bytes()))?;
+    paths
+        .iter()
+        .enumerate()
+        .try_for_each(|(index, paths)| folders.set_bytes(index, folder_of(paths[0]).as_bytes()))?;
+    (0..merges.len()).try_for_each(|index| reasons.set_null(index))?;
+    for (index, file) in (merges.len()..).zip(skipped) {
+        reasons.set_bytes(index, file.reason.as_bytes())?;
+        [&mut numbers, &mut rows, &mut bytes, &mut before, &mut after]
+            .into_iter()
+            .try_for_each(|field| field.set_null(index))?;
+    }
+    let [numbers, rows, bytes] = [numbers.values::<u64>()?, rows.values()?, bytes.values()?];
+    let (before, after, mut rows_saved) = (before.values::<f64>()?, after.values()?, 0.0);
+    for (index, merge) in merges.iter().enumerate() {
+        (numbers[index], rows[index], bytes[index]) = (index as u64 + 1, merge.rows, merge.bytes);
+        before[index] = schedule.share(rows_saved);
+        rows_saved += merge.rows_saved;
+        after[index] = schedule.share(rows_saved);
     }
     Ok(())
 }

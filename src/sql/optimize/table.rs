@@ -3,21 +3,25 @@
 //! The rows are copied aside, deleted, and inserted in their new order. The table itself stays, and with it its
 //! constraints, defaults, indexes and comments, and the views on it.
 
+use super::call::{COLUMNS, FILTERS, MAX_BYTES, PARTITIONS, SIZES, TARGET};
 use super::internal;
-use super::pragma::{NAME, result};
-use super::task::{COLUMNS, FILTERS, MAX_BYTES, SIZES, TARGET};
+use super::job;
+use super::pragma::NAME;
 use crate::bail;
+use crate::filters::Names;
 use crate::host::{Bind, Plan, Registry, Result, Type, TypeId};
 use crate::layout::DEFAULT_GROUP_ROWS;
 use crate::pruning::unquoted_steps;
 use crate::sql::layout::query::Steps;
 use crate::sql::layout::request::Request;
-use crate::sql::layout::source::Source;
+use crate::sql::layout::source::table_sql;
 use crate::sql::names::{quote_identifier, quote_literal};
 use crate::sql::write::{constant_texts, decode};
 
 /// A table's statistics keep this much of a string.
 const PREFIX_BYTES: usize = 12;
+/// A SELECT without FROM would keep DuckDB from showing the progress of the whole statement.
+const SELECT_LAYOUT: &str = "SELECT getvariable('__lindel_layout') FROM range(1)";
 const COPY: &str = "temp.main.__lindel_rows";
 
 /// What the catalog says of the table.
@@ -62,11 +66,7 @@ pub fn expand(bind: &Bind, name: &str) -> Result<Vec<String>> {
     let Some(place) = place_condition(&steps) else {
         bail!("there is no table or folder of Parquet files named \"{name}\"");
     };
-    let table = steps
-        .iter()
-        .map(|step| quote_identifier(step))
-        .collect::<Vec<_>>()
-        .join(".");
+    let table = table_sql(&steps);
     let literal = quote_literal(&table);
     let (caller, shown) = (
         quote_literal(&format!("{NAME}: ")),
@@ -82,7 +82,7 @@ pub fn expand(bind: &Bind, name: &str) -> Result<Vec<String>> {
     );
     let mut statements = vec![format!("SET VARIABLE __lindel_table = ({facts})")];
     // Only the catalog can say whether the name is wrong, and that is the more likely mistake.
-    let request = match bind_request(bind, name, &table) {
+    let request = match bind_request(bind, name) {
         Ok(request) => quote_literal(&request.to_json()),
         Err(error) => {
             statements.push("RESET VARIABLE __lindel_table".into());
@@ -93,40 +93,58 @@ pub fn expand(bind: &Bind, name: &str) -> Result<Vec<String>> {
             return Ok(statements);
         }
     };
-    // DuckDB sees no conflict between our deleting a row and another transaction's updating it, and drops the update.
+    statements.extend(exclude_updates(&steps[steps.len() - 1]));
+    // An update that was committed after our transaction began, but before the ALTER, would still be dropped.
     let refuse_updates = format!(
-        "SET VARIABLE __lindel_done = (SELECT error({caller} || {shown} || ' has been updated since the last checkpoint, \
-         and an update from one of the other connections could be lost; let those end, run CHECKPOINT, and try again') \
-         FROM pragma_storage_info({literal}), duckdb_connection_count() AS open WHERE has_updates AND open.count > 1 LIMIT 1)"
+        include_str!("updates.sql"),
+        caller = caller,
+        shown = shown,
+        table = literal
     );
     statements.extend([
         refuse_updates.clone(),
         format!("SET VARIABLE __lindel_row = (SELECT struct_pack(*COLUMNS(*)) FROM {table} LIMIT 0)"),
         format!(
-            "SET VARIABLE __lindel_table = \
+            "SET VARIABLE __lindel_queries = \
              __lindel_table({request}, {literal}, getvariable('__lindel_table'), getvariable('__lindel_row'))"
         ),
-        "SET VARIABLE __lindel_layout = (FROM query(getvariable('__lindel_table').layout))".into(),
-        format!("CREATE OR REPLACE TEMP TABLE {COPY} AS FROM query(getvariable('__lindel_table').stored)"),
+        "SET VARIABLE __lindel_layout = (FROM query(getvariable('__lindel_queries').layout))".into(),
+        format!("CREATE OR REPLACE TEMP TABLE {COPY} AS FROM query(getvariable('__lindel_queries').stored)"),
         format!("DELETE FROM {table}"),
-        format!("INSERT INTO {table} FROM query(getvariable('__lindel_table').sorted)"),
+        format!("INSERT INTO {table} FROM query(getvariable('__lindel_queries').sorted)"),
         format!("DROP TABLE {COPY}"),
         refuse_updates,
     ]);
     statements.extend(
-        ["table", "row", "layout", "done"].map(|name| format!("RESET VARIABLE __lindel_{name}")),
+        ["table", "queries", "row", "layout", "done"]
+            .map(|name| format!("RESET VARIABLE __lindel_{name}")),
     );
-    let select_list = result(
-        ["NULL", "NULL", "NULL", "NULL", "count(*)"],
-        ["NULL"; 2],
-        &[],
+    let outcome = format!(
+        "{{rows_written: count(*), unreadable: [], skipped: []}}::STRUCT({})",
+        job::COLUMNS
     );
-    statements.push(format!("SELECT {select_list} FROM {table}"));
+    statements.push(format!(
+        "SELECT outcome.* FROM (SELECT {outcome} AS outcome FROM {table})"
+    ));
     Ok(statements)
 }
 
-fn bind_request(bind: &Bind, name: &str, table: &str) -> Result<Request> {
-    for index in SIZES..=MAX_BYTES {
+/// DuckDB sees no conflict between our deleting a row and another transaction's updating it, and drops the update. But it
+/// does see one with an ALTER. A table with an index cannot be altered, and a pragma's statements cannot branch, so the
+/// search path decides whether these find the table.
+fn exclude_updates(table: &str) -> [String; 4] {
+    let table = quote_identifier(table);
+    [
+        "SET search_path = coalesce(getvariable('__lindel_table').schema_to_alter, 'system.main')"
+            .into(),
+        format!("ALTER TABLE IF EXISTS {table} ADD COLUMN __lindel_lock BOOLEAN"),
+        format!("ALTER TABLE IF EXISTS {table} DROP COLUMN __lindel_lock"),
+        "SET search_path = getvariable('__lindel_table').search_path".into(),
+    ]
+}
+
+fn bind_request(bind: &Bind, name: &str) -> Result<Request> {
+    for index in (SIZES..=MAX_BYTES).chain([PARTITIONS]) {
         if !bind.constant(index)?.is_null() {
             bail!(
                 "{} is for folders, and the {} \"{name}\" is a table, which is rewritten whole and has the row groups of \
@@ -136,14 +154,10 @@ fn bind_request(bind: &Bind, name: &str, table: &str) -> Result<Request> {
             );
         }
     }
-    let source = Source {
-        names: vec![name.into()],
-        sql: table.into(),
-    };
     Request::bind(
         bind,
         NAME,
-        Some(&source),
+        Some(Names::Tables(vec![name.into()])),
         [Some(COLUMNS), Some(FILTERS)],
         None,
     )
@@ -216,7 +230,7 @@ fn plan_queries(bind: &Bind) -> Result<Plan> {
     let source =
         |rows: &str| format!("(SELECT {planned}struct_pack({stored}) AS {whole} FROM {rows})");
     let steps = Steps::new(source(&table), &request, group_rows.into());
-    let sort_key = steps.sort_key(crate::sql::write::SELECT_LAYOUT);
+    let sort_key = steps.sort_key(SELECT_LAYOUT);
     let sorted = format!(
         "SELECT {whole}.* FROM (FROM {} ORDER BY {sort_key} ASC)",
         source(COPY)

@@ -9,6 +9,12 @@ WITH named AS (
 ), triggers AS (
     SELECT trigger_name FROM duckdb_triggers() JOIN found USING (database_oid, schema_oid, table_name)
     WHERE event_manipulation <> 'UPDATE'
+), namesakes AS (
+    -- An ALTER finds a temporary table first, whatever the search path.
+    FROM duckdb_tables() WHERE temporary AND lower(table_name) = lower({table})
+), indexes AS (
+    SELECT database_oid, index_name FROM duckdb_indexes() WHERE lower(table_name) = lower({table})
+        AND schema_oid IN (SELECT schema_oid FROM found UNION SELECT schema_oid FROM namesakes)
 ), home AS (
     FROM duckdb_databases() SEMI JOIN found USING (database_oid)
 )
@@ -23,7 +29,12 @@ SELECT CASE
         || 'create both tables anew, and fill this one from lindel_cluster')
     WHEN EXISTS (FROM triggers) THEN error({caller} || 'the trigger "' || (SELECT min(trigger_name) FROM triggers)
         || '" would fire as the rows of ' || {shown} || ' are deleted and inserted; drop it, and create it again afterwards')
+    WHEN EXISTS (FROM indexes SEMI JOIN namesakes USING (database_oid)) THEN error({caller} || 'the temporary table "'
+        || {table} || '" has an index; drop that, and create it again afterwards')
     ELSE {{
+        search_path: current_setting('search_path'),
+        schema_to_alter: (SELECT format('"{{}}"."{{}}"', replace(database_name, '"', '""'), replace(schema_name, '"', '""'))
+            FROM found WHERE NOT EXISTS (FROM indexes) AND NOT EXISTS (FROM namesakes ANTI JOIN found USING (database_oid))),
         generated: (SELECT coalesce(list(column_name), []) FROM duckdb_columns() SEMI JOIN found USING (database_oid, table_oid)
             WHERE is_generated),
         group_rows: (SELECT coalesce(options['row_group_size']::BIGINT, {default_group_rows}) FROM home)

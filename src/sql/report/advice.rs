@@ -5,17 +5,14 @@ use std::path::Path;
 
 use super::call::Call;
 use super::columns::Selection;
+use crate::dataset::folder_files;
+use crate::dataset::record::Record;
 use crate::layout::{DEFAULT_GROUP_ROWS, PAGE_ROWS};
 use crate::model::MAX_COLUMNS;
 use crate::pruning::Workload;
 use crate::sql::names::{quote_identifier, quote_literal};
 use crate::sql::statistics::Lookup;
-use crate::upkeep::record::Record;
 
-/// DuckDB writes no smaller row group.
-const FEWEST_GROUP_ROWS: u64 = 2048;
-/// `lindel_write` would round any larger size up to a multiple of this.
-const GROUP_ROWS_STEP: u64 = 4096;
 /// Files that cannot be rewritten where they are go into a new folder of this name.
 const NEW_FOLDER: &str = "clustered";
 
@@ -51,7 +48,8 @@ impl<'a> Rewrite<'a> {
             .map(|group| group.rows)
             .max()
             .filter(|_| keeps_groups);
-        let writable = |rows: u64| (rows - rows % GROUP_ROWS_STEP).max(FEWEST_GROUP_ROWS);
+        // `lindel_write` would round the size up to whole pages.
+        let writable = |rows: u64| (rows / PAGE_ROWS as u64).max(1) * PAGE_ROWS as u64;
         let group_rows = largest
             .map(writable)
             .filter(|&rows| rows < DEFAULT_GROUP_ROWS as u64);
@@ -151,8 +149,7 @@ impl<'a> Rewrite<'a> {
             .iter()
             .zip(&dataset.partitions.of_file)
             .all(|(file, partition)| {
-                let Some(Ok(record)) = file.record.map(|json| Record::parse(json.as_bytes()))
-                else {
+                let Some(Ok(record)) = file.record.map(Record::parse) else {
                     return false;
                 };
                 let is_alike = named(&record.workload) == named(workload)
@@ -215,13 +212,12 @@ impl<'a> Rewrite<'a> {
         if is_remote(folder) || parents.len() != dataset.partitions.values.len() {
             return None;
         }
-        let listed = dataset
-            .factory
-            .glob(&format!("{folder}**/*.parquet"))
-            .ok()?;
+        let listed = folder_files(&dataset.factory, folder).ok()??;
         // The closing slash tells the folder from a table of the same name.
         listed
+            .files
             .iter()
+            .map(|file| &file.path)
             .eq(dataset.files.iter().map(|file| file.name))
             .then(|| folder.to_owned())
     }

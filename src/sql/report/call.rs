@@ -1,4 +1,4 @@
-//! The path that every report takes: a query for the statistics, a scalar function that gives a list of rows, unnest.
+//! The path that every report takes: a query that says what it is on, a scalar function that gives a list of rows, unnest.
 
 use super::origin::{Origin, plan_query};
 use crate::bail;
@@ -8,8 +8,8 @@ use crate::sql::statistics::{Dataset, Partitions, ScanSettings};
 
 /// Every report takes these last. They are the options of `read_parquet` that matter to it.
 const READER_OPTIONS: [&str; 2] = ["hive_partitioning", "union_by_name"];
-/// The scalar function's arguments before the report's own: two digests and the origin.
-const SHARED_ARGUMENTS: usize = 3;
+/// The scalar function's arguments before the report's own: a table's digest and the origin.
+const SHARED_ARGUMENTS: usize = 2;
 /// The name of the only column that a bare name in an argument could refer to; see call.sql.
 const BARE_NAME_CURE: &str = "lindel: put names and filters in quotes, as in ['x', 'y'] or 'x > 5', and name an argument with :=";
 
@@ -25,8 +25,6 @@ pub struct Report {
     pub parameters: &'static [&'static str],
     /// Says how to call it, to someone who passed too many arguments.
     pub usage: &'static str,
-    /// Whether it needs the page indexes as well as the footers.
-    pub reads_pages: bool,
     /// The result, given the types of the parameters.
     pub columns: fn(&[TypeId]) -> Columns,
     pub run: fn(&Call, Rows) -> Result<()>,
@@ -107,24 +105,21 @@ fn internal(name: &str, user: &str) -> Signature {
 
 /// Registers what all reports share.
 pub fn register_query(registry: &Registry) -> Result<()> {
-    let query =
-        internal("__lindel_statistics", "the reports").untyped(&["caller", "path", "with_pages"]);
+    let query = internal("__lindel_statistics", "the reports").untyped(&["caller", "path"]);
     registry.scalar(query.returns(TypeId::Varchar), plan_query)
 }
 
 impl Report {
     /// Registers the table macro, and the scalar function behind it.
     pub fn register(&'static self, registry: &Registry) -> Result<()> {
-        let Self {
-            name, reads_pages, ..
-        } = self;
+        let name = self.name;
         let parameters = [self.parameters, &READER_OPTIONS].concat();
-        let scalar =
-            internal(&format!("__{name}"), name).typed(&["footers", "pages"], TypeId::Blob);
+        let scalar = internal(&format!("__{name}"), name).required("digest", TypeId::Blob);
         let scalar = scalar
             .required("origin", TypeId::Varchar)
             .untyped(&parameters);
-        registry.scalar(scalar, |bind| self.plan(bind))?;
+        // It reads footers, which may have changed since a statement was prepared.
+        registry.scalar(scalar.volatile(), |bind| self.plan(bind))?;
 
         let arguments = parameters
             .iter()
@@ -136,10 +131,9 @@ impl Report {
             include_str!("call.sql"),
             name = name,
             cure = cure,
-            arguments = arguments,
-            reads_pages = reads_pages
+            arguments = arguments
         );
-        let signature = Signature::new(*name, self.description, self.example).untyped(&["path"]);
+        let signature = Signature::new(name, self.description, self.example).untyped(&["path"]);
         registry.table_macro(
             parameters.into_iter().fold(signature, Signature::nullable),
             &body,
@@ -177,16 +171,23 @@ impl Report {
             .map(|index| batch.nullable_arg(index))
             .collect::<Result<Vec<_>>>()?;
         let (arguments, options) = all[SHARED_ARGUMENTS..].split_at(self.parameters.len());
+        let factory = batch.factory();
+        // In a lateral join, every row is about the same files.
+        let mut footers = Vec::new();
         for row in 0..batch.len() {
-            let [footers, pages, origin] =
-                [0, 1, 2].map(|index| all[index].bytes(row).unwrap_or_default());
+            let origin: Origin = serde_json::from_slice(all[1].bytes(row).unwrap_or_default())?;
+            if !origin.is_table && (row == 0 || all[1].bytes(row) != all[1].bytes(row - 1)) {
+                footers = origin.footers(factory)?;
+            }
             let is_off = |option: &Column| {
                 Ok::<_, Error>(!option.is_null(row) && !option.value(row)?.boolean()?)
             };
-            let mut dataset = Dataset::new(batch.factory(), footers, pages)?;
-            let origin: Origin = serde_json::from_slice(origin)?;
-            dataset.settings = ScanSettings::of_session(batch.factory())?;
-            if origin.is_table || is_off(&options[0])? {
+            let mut dataset = match origin.is_table {
+                true => Dataset::of_table(factory, all[0].bytes(row).unwrap_or_default())?,
+                false => Dataset::of_footers(factory, &footers),
+            };
+            dataset.settings = ScanSettings::of_session(factory)?;
+            if is_off(&options[0])? {
                 dataset.partitions = Partitions::none(dataset.files.len());
             }
             if is_off(&options[1])? {

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use super::call::Call;
 use crate::bail;
+use crate::dataset::record::Record;
 use crate::host::{Column, Result, TypeId};
 use crate::pruning::{Axis, Workload};
 use crate::sql::statistics::Lookup;
-use crate::upkeep::record::Record;
 
 /// How to name columns, for the messages of errors.
 pub const USAGE: &str = "give their names, as in ['x', 'y']";
@@ -65,7 +65,7 @@ impl<'a> Selection<'a> {
     /// If the files differ, the workload that most rows were clustered by.
     fn recorded(call: &'a Call) -> Result<Self> {
         let (mut rows_by_record, mut candidates) =
-            (HashMap::<&str, u64>::new(), Vec::<(Workload, u64)>::new());
+            (HashMap::<&[u8], u64>::new(), Vec::<(Workload, u64)>::new());
         for group in &call.dataset.groups {
             call.dataset.files[group.file]
                 .record
@@ -83,7 +83,7 @@ impl<'a> Selection<'a> {
             else {
                 continue;
             };
-            let workload = match Record::parse(record.as_bytes()) {
+            let workload = match Record::parse(record) {
                 Ok(record) => record.workload,
                 Err(error) => bail!("\"{name}\": {error}"),
             };

@@ -13,7 +13,7 @@ mod row_groups;
 mod scanner;
 mod score;
 
-pub use origin::{is_plainly_a_path, refusal_if_also_a_table};
+pub use origin::refusal_if_also_a_table;
 
 use crate::host::{Registry, Result};
 

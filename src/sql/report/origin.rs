@@ -1,12 +1,17 @@
 //! What a report is on: a table, or Parquet files.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::bail;
-use crate::host::{Bind, Plan, Result};
-use crate::sql::layout::source::{Source, name_list, reader_for};
+use crate::dataset::{Part, Source, folder_files, is_plainly_a_path, read_footers};
+use crate::host::{Bind, Factory, Plan, Result};
+use crate::parquet_io::{FileSystem, Footer};
+use crate::sql::filters::threads;
+use crate::sql::layout::source::{name_list, table_sql};
 use crate::sql::names::quote_literal;
-use crate::sql::statistics::{files_query, table_query};
+use crate::sql::statistics::table_query;
 
 /// The argument `path`. It travels as JSON from the function that writes the query to the report.
 #[derive(Serialize, Deserialize)]
@@ -16,7 +21,25 @@ pub struct Origin {
     pub is_table: bool,
 }
 
-/// Writes the query for the statistics, given the report's name, its `path`, and whether it needs pages.
+impl Origin {
+    /// The footers of its files, in the order of their paths. A file that is named twice is there twice.
+    pub fn footers(&self, factory: Factory) -> Result<Vec<Arc<Footer>>> {
+        let source = Source::resolve(&factory, self.names.clone(), None)?;
+        let mut paths = Vec::new();
+        for (name, part) in self.names.iter().zip(&source.parts) {
+            match part {
+                Part::Parquet(found) | Part::TableOrFolder(_, found) => {
+                    paths.extend(found.files.iter().map(|file| &*file.path))
+                }
+                Part::Table(_) | Part::Other(_) => refuse(factory, name, part)?,
+            }
+        }
+        paths.sort_unstable();
+        read_footers(&factory, &paths, threads(factory)?)
+    }
+}
+
+/// Writes the query for the origin and a table's statistics, given the report's name and its `path`.
 pub fn plan_query(bind: &Bind) -> Result<Plan> {
     let caller = bind.constant(0)?.to_string();
     let query = query(bind, &caller).map_err(|error| error.in_caller(&caller))?;
@@ -29,85 +52,72 @@ fn query(bind: &Bind, caller: &str) -> Result<String> {
         1,
         "'trips.parquet', 'trips/*.parquet' or the table 'trips'",
     )?;
-    refuse_what_has_no_statistics(bind, &names)?;
-    let (mut table, mut check) = (None, String::new());
+    names
+        .iter()
+        .try_for_each(|name| refuse_query(bind.factory, name))?;
+    let mut table = None;
+    let mut check = String::new();
+    // Files are listed only when the report runs.
     if let [name] = &names[..]
         && !is_plainly_a_path(name)
-        && !bind.factory.is_file(name).unwrap_or(false)
     {
-        // Where files may not be listed, the name is a table's.
-        let has_files = |pattern| {
-            bind.factory
-                .glob(&format!("{name}/{pattern}"))
-                .is_ok_and(|files| !files.is_empty())
-        };
-        if has_files("*.parquet") || has_files("**/*.parquet") {
-            check = refusal_if_also_a_table(caller, name);
-        } else {
-            table = Some(Source::resolve(bind, 1)?.sql).filter(|sql| sql.starts_with('"'));
+        match &Source::resolve(&bind.factory, names.clone(), None)?.parts[0] {
+            Part::Table(steps) if folder_files(&bind.factory, name).is_ok() => {
+                table = Some(table_query(&table_sql(steps), name))
+            }
+            Part::Table(_) | Part::TableOrFolder(..) => {
+                check = refusal_if_also_a_table(caller, name)
+            }
+            Part::Parquet(_) | Part::Other(_) => {}
         }
     }
-    let files = format!(
-        "[{}]",
-        names
-            .iter()
-            .map(|name| quote_literal(name))
-            .collect::<Vec<_>>()
-            .join(", ")
-    );
-    let statistics = match &table {
-        Some(table) => table_query(table, &names[0]),
-        None => files_query(&files, bind.constant(2)?.boolean()?),
-    };
     let origin = quote_literal(&serde_json::to_string(&Origin {
         names,
         is_table: table.is_some(),
     })?);
+    let digest = table
+        .as_deref()
+        .unwrap_or("SELECT ''::BLOB AS __lindel_digest");
     Ok(format!(
-        "SELECT *, {origin} AS __lindel_origin FROM ({statistics}) {check}"
+        "SELECT *, {origin} AS __lindel_origin FROM ({digest}) {check}"
     ))
 }
 
-/// Gives the cure for the likely wrong guesses, about which DuckDB would only say that a file is missing or damaged.
-fn refuse_what_has_no_statistics(bind: &Bind, names: &[String]) -> Result<()> {
-    for name in names
+/// The cure that other functions give for a query is a view, which has no statistics either.
+fn refuse_query(factory: Factory, name: &str) -> Result<()> {
+    let start = name.trim_start_matches(['(', ' ', '\n']).to_lowercase();
+    let is_query = ["select ", "from ", "with ", "read_parquet("]
         .iter()
-        .filter(|name| !name.to_lowercase().ends_with(".parquet"))
+        .any(|word| start.starts_with(word));
+    let is_no_file = || FileSystem::glob(&factory, name).is_ok_and(|files| files.is_empty());
+    if is_query
+        && start.contains(['*', '\'', '(', ','])
+        && !start.ends_with(".parquet")
+        && is_no_file()
     {
-        let start = name.trim_start_matches(['(', ' ', '\n']).to_lowercase();
-        let is_query = ["select ", "from ", "with ", "read_parquet("]
-            .iter()
-            .any(|word| start.starts_with(word));
-        let has_match = |pattern: &str| {
-            bind.factory
-                .glob(pattern)
-                .map_or(true, |files| !files.is_empty())
-        };
-        if reader_for(name).is_some() && has_match(name) {
-            bail!(
-                "\"{name}\" is not Parquet, and so has no statistics; convert it with PRAGMA lindel_write"
-            );
-        } else if is_query && start.contains(['*', '\'', '(', ',']) && !has_match(name) {
-            bail!(
-                "path is the query \"{name}\", which has no statistics; name the table or the files that it reads"
-            );
-        } else if names.len() > 1
-            && !is_plainly_a_path(name)
-            && !has_match(name)
-            && !has_match(&format!("{name}/**"))
-        {
-            bail!(
-                "there is no file \"{name}\"; a list holds only paths, so report on one table at a time"
-            );
-        }
+        bail!(
+            "path is the query \"{name}\", which has no statistics; name the table or the files that it reads"
+        );
     }
     Ok(())
 }
 
-/// Such a name needs no look at the file system, which is slow on an object store.
-pub fn is_plainly_a_path(name: &str) -> bool {
-    let is_quoted = name.starts_with('"') || name.contains(".\"");
-    !is_quoted && (name.contains(['/', '\\']) || name.to_lowercase().ends_with(".parquet"))
+/// Says why a name stands for no Parquet files.
+fn refuse(factory: Factory, name: &str, part: &Part) -> Result<()> {
+    // These two fail on a folder that is refused, and where files may not be touched.
+    folder_files(&factory, name)?;
+    let has_match = !FileSystem::glob(&factory, name)?.is_empty();
+    match part {
+        Part::Other(_) if has_match => bail!(
+            "\"{name}\" is not Parquet, and so has no statistics; convert it with PRAGMA lindel_write"
+        ),
+        Part::Table(_) if !is_plainly_a_path(name) => {
+            bail!(
+                "there is no file \"{name}\"; a list holds only paths, so report on one table at a time"
+            )
+        }
+        _ => bail!("no Parquet file matches \"{name}\"; name a file, a glob, a folder or a table"),
+    }
 }
 
 /// A WHERE clause. Only the running query can tell whether a table has the name of a folder.

@@ -18,7 +18,6 @@ pub static REPORT: Report = Report {
     example: "FROM lindel_overlap('cities.parquet', 'lon BETWEEN 5 AND 15 AND lat >= 47')",
     parameters: &["box", "filters"],
     usage: USAGE,
-    reads_pages: true,
     columns: |types| {
         if types.contains(&TypeId::Struct) {
             &COLUMNS[2..6]

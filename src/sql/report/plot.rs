@@ -18,7 +18,6 @@ pub static REPORT: Report = Report {
     example: "COPY (FROM lindel_plot('cities.parquet', 'lon', 'lat')) TO 'cities.svg' (FORMAT csv, HEADER false, QUOTE '')",
     parameters: &["x", "y", "filters"],
     usage: "name two columns, as in lindel_plot('f.parquet', 'x', 'y', filters := 'x > 5')",
-    reads_pages: true,
     columns: |_| &[("svg", TypeId::Varchar)],
     run,
 };

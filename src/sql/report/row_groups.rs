@@ -17,7 +17,6 @@ pub static REPORT: Report = Report {
     example: "FROM lindel_row_groups('cities.parquet', ['lon', 'lat'])",
     parameters: &["columns"],
     usage: "give the columns as one list, as in ['x', 'y']",
-    reads_pages: false,
     columns: |_| {
         &[
             ("file_name", Varchar),
@@ -63,9 +62,10 @@ pub fn stored_axis<'a>(lookup: &Lookup<'a>, axis: usize) -> Result<Axis<'a>> {
         .iter()
         .map(|span| span.extent.map(Ordinal::as_stored))
         .collect();
-    let texts = chunks.iter().map(|(chunk, _)| {
-        [chunk.min, chunk.max].map(|end| String::from_utf8_lossy(end.unwrap_or_default()))
-    });
+    let texts = lookup
+        .texts(&chunks)?
+        .into_iter()
+        .map(|ends| ends.map(Into::into));
     let unit = if lookup.is_spatial() {
         Unit::Coordinate
     } else {

@@ -24,7 +24,6 @@ pub static REPORT: Report = Report {
     example: "FROM lindel_score('cities.parquet', ['lon', 'lat'])",
     parameters: &["columns"],
     usage: super::row_groups::REPORT.usage,
-    reads_pages: true,
     columns: |_| {
         &[
             ("column_name", Varchar),
@@ -192,7 +191,7 @@ fn gap(
                 ""
             };
             format!(
-                "no box statistics: {name} has none in {groups}; add GEOPARQUET_VERSION 'V2' to COPY{exception}"
+                "no box statistics: {name} has none in {groups}; lindel_write adds them{exception}"
             )
         }
         None => format!("no statistics: {name} has none in {groups}, and every filter reads those"),

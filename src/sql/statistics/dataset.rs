@@ -1,28 +1,30 @@
 //! The files of a report with their row groups and partitions, and their statistics on given axes.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::digest::{File, IndexEntry, PageRun, decode};
+use super::digest::decode;
+use super::file::File;
 use super::lookup::Lookup;
 use super::ordinals::comparable;
 use super::partitions::Partitions;
 use crate::host::{Factory, Result, Type, TypeId};
+use crate::parquet_io::Footer;
 use crate::pruning::{Axis, AxisType, Ordinal, Statistics};
+use crate::sql::names::quote_identifier;
 
 /// Some Parquet files, or a table as one file.
 pub struct Dataset<'a> {
     pub factory: Factory<'a>,
-    /// In the order of their names. A file that is named twice is here twice, as it is read twice.
+    /// A file that is named twice is here twice, as it is read twice.
     pub files: Vec<File<'a>>,
     /// In the order of their files.
     pub groups: Vec<Group>,
     pub partitions: Partitions,
     /// DuckDB's defaults, unless the caller sets others.
     pub settings: ScanSettings,
-    /// The runs of index entries for each file's name and leaf.
-    page_runs: HashMap<(&'a str, usize), Vec<&'a [u8]>>,
 }
 
 /// The settings of DuckDB that change what a scan can skip.
@@ -56,37 +58,39 @@ pub struct Group {
 }
 
 impl<'a> Dataset<'a> {
-    /// Reads the two BLOBs that [`super::files_query`] selects. Without page indexes, `pages` is empty.
-    pub fn new(factory: Factory<'a>, footers: &'a [u8], pages: &'a [u8]) -> Result<Self> {
-        let mut files: Vec<File> = decode(footers)?;
-        files.sort_by_key(|file| file.name);
+    /// Of Parquet files, in this order. Their paths give the partitions.
+    pub fn of_footers(factory: Factory<'a>, footers: &'a [Arc<Footer>]) -> Self {
+        let mut files = Vec::with_capacity(footers.len());
+        for footer in footers {
+            files.push(File::of_footer(footer, files.last()));
+        }
+        let partitions = Partitions::new(&files.iter().map(|file| file.name).collect::<Vec<_>>());
+        Self::new(factory, files, partitions)
+    }
+
+    /// Of a table, from the BLOB that [`super::table_query`] selects.
+    pub fn of_table(factory: Factory<'a>, digest: &'a [u8]) -> Result<Self> {
+        let files: Vec<File> = decode(digest)?.into_iter().map(File::of_table).collect();
+        let partitions = Partitions::none(files.len());
+        Ok(Self::new(factory, files, partitions))
+    }
+
+    fn new(factory: Factory<'a>, files: Vec<File<'a>>, partitions: Partitions) -> Self {
         let mut groups = Vec::new();
         for (file, File { group_rows, .. }) in files.iter().enumerate() {
-            // No sum of rows can then overflow, whatever a damaged footer claims.
             groups.extend(group_rows.iter().enumerate().map(|(id, &rows)| Group {
                 file,
                 id,
-                rows: rows.min(1 << 36),
+                rows,
             }));
         }
-        let partitions = Partitions::new(&files.iter().map(|file| file.name).collect::<Vec<_>>());
-        let mut page_runs = HashMap::<_, Vec<_>>::new();
-        for PageRun {
-            file,
-            leaf,
-            entries,
-        } in decode(pages)?
-        {
-            page_runs.entry((file, leaf)).or_default().push(entries);
-        }
-        Ok(Self {
+        Self {
             factory,
             files,
             groups,
             partitions,
             settings: ScanSettings::default(),
-            page_runs,
-        })
+        }
     }
 
     /// The rows of each group.
@@ -120,7 +124,7 @@ impl<'a> Dataset<'a> {
                 .collect::<Vec<_>>()
         };
         let mut found = IndexMap::<_, (_, BTreeSet<&str>)>::new();
-        for files in self.files.chunk_by(|a, b| a.schema == b.schema) {
+        for files in self.files.chunk_by(File::is_like) {
             for (path, sql_type) in files[0].schema.leaves() {
                 found
                     .entry(folded(&path))
@@ -154,23 +158,35 @@ impl<'a> Dataset<'a> {
             .collect())
     }
 
-    /// The pages of one leaf of a file, in the order of their rows.
-    pub(super) fn index_entries(
-        &self,
-        file: &File<'a>,
-        leaf: usize,
-    ) -> Result<Vec<IndexEntry<'a>>> {
-        let mut entries: Vec<IndexEntry> = Vec::new();
-        for run in self.page_runs.get(&(file.name, leaf)).into_iter().flatten() {
-            entries.extend(decode(run)?);
+    /// The STRUCT that a scan of all files would have for a row.
+    pub fn row_type(&self) -> Result<Type> {
+        let mut columns: IndexMap<String, (String, String)> = IndexMap::new();
+        for files in self.files.chunk_by(File::is_like) {
+            for (name, sql_type) in files[0].schema.columns() {
+                let (_, known) = columns
+                    .entry(name.to_lowercase())
+                    .or_insert((name.into(), String::new()));
+                // A struct that has gained a field has the longer name.
+                if sql_type.len() > known.len() && self.factory.parse(sql_type).is_ok() {
+                    *known = sql_type.into();
+                }
+            }
         }
-        entries.retain(|entry| {
-            file.group_rows
-                .get(entry.group)
-                .is_some_and(|&rows| entry.first_row < rows)
-        });
-        entries.sort_by_key(|entry| (entry.group, entry.first_row));
-        entries.dedup_by_key(|entry| (entry.group, entry.first_row));
-        Ok(entries)
+        // Where the files have a common type with an order, that one counts.
+        for (path, common) in self.columns()? {
+            if let [name] = &path[..]
+                && common.id() != TypeId::List
+            {
+                columns.insert(name.to_lowercase(), (name.clone(), common.to_string()));
+            }
+        }
+        let typed = columns
+            .values()
+            .filter(|(name, sql_type)| !name.is_empty() && !sql_type.is_empty());
+        let fields: Vec<String> = typed
+            .map(|(name, sql_type)| format!("{} {sql_type}", quote_identifier(name)))
+            .collect();
+        self.factory
+            .parse(&format!("STRUCT({})", fields.join(", ")))
     }
 }

@@ -3,18 +3,26 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use rayon::prelude::*;
+
 use super::Dataset;
-use super::digest::{Chunk, File};
-use super::ordinals::{comparable, is_binary, is_ordered, ordinals};
+use super::chunk::{Bound, Chunk, LeafType};
+use super::file::File;
+use super::ordinals::{bound_ordinals, bound_texts, comparable, is_binary, is_ordered};
 use super::partitions::KeyValues;
 use super::schema::{AXIS_NAMES, Place, Stored, Target};
 use crate::bail;
 use crate::host::{Error, Result, Type, TypeId};
+use crate::parquet_io::{Footer, ValueType};
 use crate::pruning::{
     Axis, AxisType, Extent, Float, Ordinal, Page, Part, Span, no_such_stored_column, resolve,
 };
+use crate::sql::filters::threads;
 use crate::sql::layout::request::quoted_path;
 use crate::sql::values::axis_type;
+
+/// The page indexes of this many files are held at a time.
+const INDEXES_AT_ONCE: usize = 64;
 
 /// A column, a struct's field or a partition key.
 pub struct Lookup<'a> {
@@ -34,6 +42,17 @@ enum Holder<'a> {
     Footers(Vec<Option<Rc<Target<'a>>>>),
     /// The number of a partition key, and its value in each partition.
     Paths(usize, KeyValues<'a>),
+}
+
+/// A leaf with a page index in one file.
+struct Indexed<'a> {
+    footer: &'a Footer,
+    leaf: usize,
+    leaf_type: LeafType,
+    sql_type: &'a str,
+    /// The statistics of the file's row groups, and the number of the first among those of all files.
+    groups: Vec<Chunk<'a>>,
+    first_group: usize,
 }
 
 /// A chunk, and the name of the type that its bounds are written in.
@@ -66,7 +85,7 @@ impl<'a> Lookup<'a> {
         }
 
         let (mut targets, mut found) = (Vec::new(), Vec::new());
-        for files in dataset.files.chunk_by(|a, b| a.schema == b.schema) {
+        for files in dataset.files.chunk_by(File::is_like) {
             let target = files[0].schema.target(factory, name)?.map(Rc::new);
             found.extend(target.clone());
             targets.extend(std::iter::repeat_n(target, files.len()));
@@ -200,8 +219,8 @@ impl<'a> Lookup<'a> {
                     match values[self.dataset.partitions.of_file[index]] {
                         None => Chunk::ALL_NULL,
                         value => Chunk {
-                            min: value,
-                            max: value,
+                            min: value.map(Bound::Text),
+                            max: value.map(Bound::Text),
                             may_have_nulls: false,
                             ..Chunk::UNKNOWN
                         },
@@ -241,33 +260,85 @@ impl<'a> Lookup<'a> {
         {
             return Ok(Vec::new());
         }
-        let (mut starts, mut chunks, mut first_group) = (Vec::new(), Vec::new(), 0);
+        let mut leaves = Vec::new();
+        let mut first_group = 0;
         for (file, target) in self.dataset.files.iter().zip(targets) {
-            if let Some(target) = target {
-                let Place {
+            if let Some(target) = target
+                && let Place {
                     leaves: [leaf, _],
                     sql_type,
                     ..
-                } = target.axes[0][0];
-                let (entries, groups) = (
-                    self.dataset.index_entries(file, leaf)?,
-                    file.chunks(leaf, Stored::Values)?,
-                );
-                for mut entry in entries
-                    .into_iter()
-                    .filter(|entry| groups[entry.group].is_known())
-                {
-                    // Any page may hold the NaN of its group.
-                    entry.chunk.max = if self.may_hold_nan(&groups[entry.group]) {
-                        Some(b"nan")
-                    } else {
-                        entry.chunk.max
-                    };
-                    starts.push((first_group + entry.group, entry.first_row));
-                    chunks.push((entry.chunk, sql_type));
-                }
+                } = target.axes[0][0]
+                && let Some((footer, leaf_type)) = file.indexed(leaf)
+            {
+                let groups = file.chunks(leaf, Stored::Values)?;
+                leaves.push(Indexed {
+                    footer,
+                    leaf,
+                    leaf_type,
+                    sql_type,
+                    groups,
+                    first_group,
+                });
             }
             first_group += file.group_rows.len();
+        }
+        if leaves.is_empty() {
+            return Ok(Vec::new());
+        }
+        let factory = self.dataset.factory;
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(threads(factory)?.min(leaves.len()))
+            .build()?;
+        let mut pages = Vec::new();
+        for leaves in leaves.chunks(INDEXES_AT_ONCE) {
+            let read = |indexed: &Indexed| indexed.footer.with_page_index(&factory, indexed.leaf);
+            let footers: Vec<Footer> =
+                pool.install(|| leaves.par_iter().map(read).collect::<Result<_>>())?;
+            pages.extend(self.pages_of(leaves, &footers, common)?);
+        }
+        Ok(pages)
+    }
+
+    /// `footers` have the page index of each of `leaves`.
+    fn pages_of(
+        &self,
+        leaves: &[Indexed],
+        footers: &[Footer],
+        common: &Type,
+    ) -> Result<Vec<Page<Ordinal>>> {
+        let mut starts = Vec::new();
+        let mut chunks = Vec::new();
+        for (indexed, footer) in leaves.iter().zip(footers) {
+            for (group, (whole, rows)) in indexed.groups.iter().zip(footer.group_rows()).enumerate()
+            {
+                let Some(pages) = footer
+                    .page_bounds(group, indexed.leaf)
+                    .filter(|_| whole.is_known())
+                else {
+                    continue;
+                };
+                // A damaged index may list any rows.
+                let mut pages: Vec<_> = pages.filter(|&(first_row, _)| first_row < rows).collect();
+                pages.sort_by_key(|&(first_row, _)| first_row);
+                pages.dedup_by_key(|&mut (first_row, _)| first_row);
+                for (first_row, bounds) in pages {
+                    let mut chunk = indexed.leaf_type.page_chunk(bounds);
+                    // Any page may hold the NaN of its group.
+                    if self.may_hold_nan(whole)
+                        && let Some(Bound::Bits(value_type, bits)) = &mut chunk.max
+                    {
+                        // All ones are a NaN in either width.
+                        *bits = if matches!(value_type, ValueType::Float { .. }) {
+                            -1
+                        } else {
+                            *bits
+                        };
+                    }
+                    starts.push((indexed.first_group + group, first_row));
+                    chunks.push((chunk, indexed.sql_type));
+                }
+            }
         }
         let spans = self.spans(&chunks, common)?;
         Ok(starts
@@ -293,7 +364,7 @@ impl<'a> Lookup<'a> {
         };
         let mut spans: Vec<_> = chunks.iter().map(blank).collect();
         for (type_name, own) in &self.types {
-            let (mut units, mut texts) = (Vec::new(), Vec::new());
+            let (mut units, mut bounds) = (Vec::new(), Vec::new());
             for (unit, (chunk, _)) in chunks
                 .iter()
                 .enumerate()
@@ -307,10 +378,11 @@ impl<'a> Lookup<'a> {
                 } = *chunk
                 {
                     units.push(unit);
-                    texts.extend([min, max]);
+                    bounds.extend([min, max]);
                 }
             }
-            let mut values = ordinals(self.dataset.factory, &texts, own, common)?.into_iter();
+            let mut values =
+                bound_ordinals(self.dataset.factory, &bounds, own, common)?.into_iter();
             for unit in units {
                 let (Some(min), Some(max)) = (values.next(), values.next()) else {
                     break;
@@ -319,6 +391,19 @@ impl<'a> Lookup<'a> {
             }
         }
         Ok(spans)
+    }
+
+    /// The minimum and the maximum of each chunk as text; empty where it has none.
+    pub fn texts(&self, chunks: &[TypedChunk]) -> Result<Vec<[String; 2]>> {
+        let ends = || chunks.iter().map(|(chunk, _)| [chunk.min, chunk.max]);
+        let mut texts = bound_texts(
+            self.dataset.factory,
+            &ends().flatten().flatten().collect::<Vec<_>>(),
+        )?
+        .into_iter();
+        Ok(ends()
+            .map(|ends| ends.map(|end| end.and_then(|_| texts.next()).unwrap_or_default()))
+            .collect())
     }
 
     /// What DuckDB's own scan does not make of these statistics, if there is anything.
@@ -436,6 +521,10 @@ fn stored_types<'a>(
 ) -> Result<(BTreeMap<&'a str, Type>, Type)> {
     let name = targets[0].path.join(".");
     let unordered = |sql_type: &str| {
+        let sql_type = dataset
+            .factory
+            .parse(sql_type)
+            .map_or_else(|_| sql_type.into(), |parsed| parsed.to_string());
         Error::new(format_args!(
             "the column \"{name}\" is {sql_type}, which has no minimum and maximum; name a number, time, string or \
              geometry, or a struct's field as in bbox.xmin"

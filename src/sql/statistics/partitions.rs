@@ -1,13 +1,10 @@
 //! Hive partitions: the `key=value` folders in the paths of files.
 
 use indexmap::IndexSet;
-use percent_encoding::percent_decode_str;
 
 use super::ordinals::ordinals;
+use crate::dataset::hive::{decode, pairs};
 use crate::host::{Factory, Result};
-
-/// What stands in a path for NULL.
-const NULL_VALUE: &str = "__HIVE_DEFAULT_PARTITION__";
 
 /// Whether a text looks like a value of some type.
 type HasShape = fn(&str) -> bool;
@@ -43,9 +40,6 @@ impl Partitions {
             }
             of_file.push(values.insert_full(own).0);
         }
-        let decode = |value: &str| {
-            (value != NULL_VALUE).then(|| percent_decode_str(value).decode_utf8_lossy().into())
-        };
         let values = values
             .into_iter()
             .map(|own| own.into_iter().map(decode).collect())
@@ -100,22 +94,4 @@ impl Partitions {
             as_strings().map(|text| text.map(str::as_bytes)).collect(),
         ))
     }
-}
-
-/// The keys and values in the folders of a path. Of two equal keys the first counts.
-fn pairs(path: &str) -> Vec<(&str, &str)> {
-    let mut pairs: Vec<(&str, &str)> = Vec::new();
-    let folders = path
-        .rsplit_once(['/', '\\'])
-        .map_or_default(|(folders, _)| folders)
-        .split(['/', '\\']);
-    for (key, value) in folders
-        .filter(|folder| !folder.contains(['?', '\n']))
-        .filter_map(|folder| folder.split_once('='))
-    {
-        if !key.is_empty() && !value.contains('=') && pairs.iter().all(|pair| pair.0 != key) {
-            pairs.push((key, value));
-        }
-    }
-    pairs
 }

@@ -82,14 +82,6 @@ struct Node<'a> {
 pub const AXIS_NAMES: [&str; 2] = ["x", "y"];
 
 impl Schema<'_> {
-    /// The number of column chunks in a row group.
-    pub fn leaf_count(&self) -> usize {
-        self.elements
-            .iter()
-            .filter(|element| element.children == 0)
-            .count()
-    }
-
     /// The name and the type of each column.
     pub fn columns(&self) -> Vec<(&str, &str)> {
         let columns = self.nodes().into_iter().filter(|node| node.path.len() == 1);
@@ -273,7 +265,7 @@ fn plane<'a>([xmin, ymin, xmax, ymax]: [Option<&Node<'a>>; 4]) -> Option<[Place<
 }
 
 /// The coverings that a footer's `geo` key declares; none if that is not valid.
-pub fn coverings(geo: &str) -> Vec<Covering> {
+pub fn coverings(geo: &[u8]) -> Vec<Covering> {
     #[derive(Deserialize)]
     struct Geo {
         columns: BTreeMap<String, Column>,
@@ -290,6 +282,6 @@ pub fn coverings(geo: &str) -> Vec<Covering> {
             sides: [side("xmin")?, side("ymin")?, side("xmax")?, side("ymax")?],
         })
     };
-    serde_json::from_str::<Geo>(geo)
+    serde_json::from_slice::<Geo>(geo)
         .map_or_default(|geo| geo.columns.into_iter().filter_map(declared).collect())
 }

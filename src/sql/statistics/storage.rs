@@ -4,7 +4,8 @@
 
 use std::collections::HashMap;
 
-use super::digest::{Chunk, File, append, misuse};
+use super::chunk::{Bound, Chunk};
+use super::digest::{Table, append, misuse};
 use super::ordinals::{collation, is_ordered, ordinals};
 use super::records::{Numbers, RecordType, Records, text};
 use super::schema::{Element, Schema, Stored};
@@ -88,17 +89,15 @@ pub fn plan(bind: &Bind) -> Result<Plan> {
                     .iter()
                     .map(|runs| runs.each_ref().map(Vec::as_slice))
                     .collect();
-                let file = File {
+                let table = Table {
                     name: text(&names, row),
-                    bytes: 0,
                     deleted_rows,
-                    record: None,
                     schema: schema.clone(),
                     group_rows,
                     leaves,
                 };
                 let mut digest = Vec::new();
-                append(&mut digest, &file)?;
+                append(&mut digest, &table)?;
                 output.set_bytes(row, &digest)?;
             }
             Ok(())
@@ -252,8 +251,8 @@ fn digest_leaf(factory: Factory, leaf: &Leaf, groups: &[Segments]) -> Result<[Ve
                 .max_by_key(|(_, value)| value);
             let [min, max] =
                 [least, greatest].map(|end| match end.filter(|_| !segments.has_updates)? {
-                    (_, Ordinal::Text(bytes)) if is_string => Some(&bytes[..]),
-                    (text, _) => Some(text.as_bytes()),
+                    (_, Ordinal::Text(bytes)) if is_string => Some(Bound::Text(bytes)),
+                    (text, _) => Some(Bound::Text(text.as_bytes())),
                 });
             let chunk = Chunk {
                 min,

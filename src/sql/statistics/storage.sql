@@ -10,6 +10,5 @@ SELECT
             xmin := stats.extent.x_min::VARCHAR, xmax := stats.extent.x_max::VARCHAR,
             ymin := stats.extent.y_min::VARCHAR, ymax := stats.extent.y_max::VARCHAR
         ))
-    ) AS __lindel_footers,
-    NULL::BLOB AS __lindel_pages
+    ) AS __lindel_digest
 FROM pragma_storage_info({quoted})

@@ -1,45 +1,25 @@
-//! `lindel_write`, and the statements that it shares with `lindel_optimize`.
+//! `lindel_write`: its arguments, its job, and the way in for rows that DuckDB reads.
 //!
-//! A pragma expands into a fixed list of statements before any of them runs. So what depends on the source's columns is
-//! written as SQL by `__lindel_prepare`, handed on in a variable, and run by `query()`. The files are looked after by
-//! `__lindel_step`, which keeps one [`crate::upkeep::Run`] alive from statement to statement.
+//! Parquet files are read by [`crate::rewrite`] itself. Any other source is a [`table::Table`], whose rows come through
+//! `__lindel_take` and are turned into Parquet's columns by [`vectors`].
 
-mod append;
-mod files;
-mod geometry;
-mod inherited;
 mod job;
 mod json;
-mod losses;
 mod options;
-mod parts;
 mod pragma;
-mod prepare;
-mod statements;
-mod steps;
-mod target;
+mod receiver;
+mod table;
+mod types;
+mod vectors;
 
-pub use files::{local_folder, newest_record, only_match, read_footer, read_parquet};
-pub use job::{Job, Merge, Ticket, carried_keys, combined_geo};
 pub use json::{constant_texts, decode};
-pub use options::{Options, bytes_argument, default_page_bytes, flag_argument, written_group_rows};
-pub use parts::{Part, check_decimals};
-pub use prepare::SMALL_GROUP_ROWS;
-pub use statements::{ROW, SELECT_LAYOUT, Statements, swap_statement};
+pub use options::{GivenOptions, bytes_argument, flag_argument, parse_bytes};
+pub use pragma::EXAMPLE;
 
-use crate::host::{Registry, Result, Signature};
+use super::jobs::Jobs;
+use crate::host::{Registry, Result};
 
-pub fn register(registry: &Registry) -> Result<()> {
-    prepare::register(registry)?;
-    steps::register(registry)?;
-    pragma::register(registry)
-}
-
-/// The signature of a function that only the two pragmas call.
-pub fn internal(name: &str, job: &str) -> Signature {
-    Signature::new(
-        name,
-        format!("Internal to lindel_write and lindel_optimize: {job}."),
-        pragma::EXAMPLE,
-    )
+pub fn register(registry: &Registry, jobs: &Jobs) -> Result<()> {
+    receiver::register(registry, jobs)?;
+    pragma::register(registry, jobs)
 }
