@@ -1,6 +1,7 @@
 """lindel_cluster gives the rows that DuckDB would read from a source, or says why it cannot."""
 
 import os
+from pathlib import Path
 
 import duckdb
 import pyarrow
@@ -125,3 +126,35 @@ def test_a_source_that_reads_once_is_refused_and_the_cure_works(con):
     con.register("stream", Stream())
     cured = "WITH kept AS MATERIALIZED (FROM stream) SELECT count(*) FROM lindel_cluster('kept', ['a'])"
     assert con.execute(cured).fetchall() == [(5000,)]
+
+
+@pytest.mark.parametrize("name", ["lake", "lake/"])
+@pytest.mark.parametrize(
+    "query",
+    [
+        "FROM '{}'",
+        "SELECT count(*) FROM '{}'",
+        "FROM lindel_cluster('{}', ['x'])",
+        "FROM lindel_advise('{}', ['x = 1'])",
+        "FROM lindel_score('{}', ['x'])",
+    ],
+)
+def test_a_table_format_is_not_read_as_a_folder(con, query, name):
+    Path("lake/_delta_log").mkdir(parents=True)
+    con.execute("COPY (SELECT 1 AS x) TO 'lake/removed.parquet'")
+    with pytest.raises(duckdb.Error, match="belongs to a Delta table"):
+        con.execute(query.format(name)).fetchall()
+
+
+def test_a_file_wins_over_what_its_name_matches_as_a_glob(con):
+    con.execute("COPY (SELECT 1 AS x) TO 'data[1].parquet'; COPY (SELECT 2 AS x) TO 'data1.parquet'")
+    assert con.sql("FROM lindel_cluster('data[1].parquet', ['x'])").fetchall() == [(1,)]
+    assert con.sql("SELECT min FROM lindel_row_groups('data[1].parquet', 'x')").fetchall() == [("1",)]
+
+
+def test_no_parquet_file_of_a_folder_is_passed_over(con):
+    Path("folder").mkdir()
+    for name in ["000000_0", "b.parq", "c.PARQUET"]:
+        con.execute(f"COPY (SELECT 1 AS x) TO 'folder/{name}' (FORMAT parquet)")
+    assert con.sql("SELECT count(*) FROM lindel_cluster('folder', ['x'])").fetchall() == [(3,)]
+    assert con.sql("SELECT rows FROM lindel_overlap('folder', 'x = 1')").fetchall() == [(3,)]

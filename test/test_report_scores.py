@@ -1,6 +1,7 @@
 """lindel_score against the rows of the files, on lindel's own output, and on what its advice leads to."""
 
 import random
+import re
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -138,14 +139,18 @@ def test_following_the_advice_never_makes_a_file_worse(con, columns):
         {"write_page_index": True, "max_rows_per_page": 512},
     ]
     windows, followed = random_windows(con, columns), 0
+    ranges = [term for window in windows for term in re.split(' AND (?=")', window)]
     for source in sources:
         rows = con.sql(source).to_arrow_table()
         for options in writers:
             pq.write_table(rows, "it's.parquet", **options)
             if advice := judged(con, "it's.parquet", columns)[1]:
-                before = share_read(con, "it's.parquet", windows)
+                before = [share_read(con, "it's.parquet", filters) for filters in (windows, ranges)]
                 con.execute(advice).fetchall()
-                assert share_read(con, "it's.parquet", windows) < before, (source, options)
+                after = [share_read(con, "it's.parquet", filters) for filters in (windows, ranges)]
+                # Small pages in the order of one column already leave a window about one of lindel's pages to read.
+                assert after[0] < max(before[0], 1.5 * 2048 / ROWS), (source, options)
+                assert after[1] < before[1], (source, options)
                 assert judged(con, "it's.parquet") == all_good(*columns), (source, options)
                 followed += 1
     assert 4 <= followed < len(sources) * len(writers)

@@ -88,6 +88,24 @@ def test_ends_of_another_type_compare_as_in_a_filter(con, name, low, high):
     assert assert_scan_agrees(con, "f.parquet", f"{{v: [{low}, {high}]}}", f"v BETWEEN {low} AND {high}") < 8
 
 
+def test_bounds_are_shown_as_duckdb_shows_them(con):
+    con.execute("SET TimeZone = 'Europe/Berlin'")
+    # A group with one infinite bound shows neither.
+    names = [name for name in COLUMNS if name != "infinities"]
+    columns = ", ".join(f'{COLUMNS[name]} AS "{name}"' for name in names)
+    con.execute(f"COPY (SELECT {columns} FROM range(4096) t(n)) TO 'f.parquet' (ROW_GROUP_SIZE 2048)")
+    shown = con.execute("SELECT min, max FROM lindel_row_groups('f.parquet', ?)", [names]).fetchall()
+    assert shown == con.sql("SELECT stats_min_value, stats_max_value FROM parquet_metadata('f.parquet')").fetchall()
+
+
+def test_a_prepared_report_sees_new_files(con):
+    con.execute("COPY (SELECT 1 AS x, 1 AS p) TO 'folder' (FORMAT parquet, PARTITION_BY p)")
+    con.execute("PREPARE report AS SELECT rows FROM lindel_overlap('folder/', 'x = 1')")
+    assert con.execute("EXECUTE report").fetchall() == [(1,)]
+    con.execute("COPY (SELECT 1 AS x) TO 'folder/p=1/new.parquet'")
+    assert con.execute("EXECUTE report").fetchall() == [(2,)]
+
+
 def test_groups_without_statistics_are_read(con):
     table = pa.table({"v": range(1000), "old": pa.array(range(1000), pa.timestamp("s")), "nothing": pa.nulls(1000)})
     pq.write_table(table, "f.parquet", 100, write_statistics=["old"], use_deprecated_int96_timestamps=True)

@@ -1,6 +1,7 @@
 """Models and clustering."""
 
 import json
+import re
 
 from conftest import BUILD
 from tools.extension import connect
@@ -11,17 +12,18 @@ def computed_blob(call):
     return f"unhex('{blob.hex()}')"
 
 
+def request_in(call):
+    """The literal in which a request travels, from the query that a call writes."""
+    [(query,)] = connect(BUILD).execute(f"SELECT {call}").fetchall()
+    return re.findall(r"__lindel_check\(('[^']*')", query)[0]
+
+
 MODEL = computed_blob("lindel_fit('a')")
-ROW, PARTITION = "{x: 1}", "0::UBIGINT"
-ASKED = ["'lindel_cluster'", "['x']", "NULL", "NULL", "NULL"]
-[(REQUEST,)] = connect(BUILD).execute(f"SELECT __lindel_request({', '.join(ASKED)}).request").fetchall()
-REQUEST = f"'{REQUEST}'"
-[(FILTERED,)] = (
-    connect(BUILD).execute("SELECT __lindel_request('lindel_advise', NULL, 'x = 1', NULL).request").fetchall()
-)
-FILTERED = f"'{FILTERED}'"
+ROW = "{x: 1}"
+REQUEST = request_in("__lindel_cluster('points', ['x'], 2048, NULL)")
+FILTERED = request_in("__lindel_advise('points', 'x = 1', NULL)")
 PROFILE = computed_blob(f"__lindel_sample({REQUEST}, {ROW}).profile")
-PLANNING = [PROFILE, PARTITION, "2048", "NULL"]
+PLANNING = [PROFILE, "2048"]
 LAYOUT = computed_blob(f"__lindel_plan({', '.join(PLANNING)}, {ROW})")
 
 CALLS = [
@@ -31,7 +33,6 @@ CALLS = [
     *((name, ["'points'", "['x', 'y']", "2048", "NULL"]) for name in ("lindel_cluster", "__lindel_cluster")),
     *((name, ["'points'", "['x < 7']", "2048"]) for name in ("lindel_advise", "__lindel_advise")),
     ("__lindel_trial", [FILTERED, PROFILE, "2048", "NULL", "1", ROW]),
-    ("__lindel_request", ASKED),
     ("__lindel_wants", [f"'{json.dumps(['x'])}'", "'x'"]),
     ("__lindel_check", [REQUEST, ROW]),
     ("__lindel_sample", [REQUEST, ROW]),
@@ -39,7 +40,5 @@ CALLS = [
     ("__lindel_point", [PROFILE, ROW]),
     ("__lindel_plan_sorted", [*PLANNING, "7::UBIGINT", "7::UBIGINT", "'abcd'::BLOB", "1"]),
     ("__lindel_verify", ["'lindel_cluster'", PROFILE, LAYOUT]),
-    ("__lindel_place", [LAYOUT, PARTITION, ROW, "'lindel_cluster'"]),
-    ("__lindel_file", [LAYOUT, "7::UINTEGER"]),
-    ("__lindel_workload", [LAYOUT]),
+    ("__lindel_place", [LAYOUT, ROW, "'lindel_cluster'"]),
 ]

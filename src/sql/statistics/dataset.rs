@@ -13,7 +13,6 @@ use super::partitions::Partitions;
 use crate::host::{Factory, Result, Type, TypeId};
 use crate::parquet_io::Footer;
 use crate::pruning::{Axis, AxisType, Ordinal, Statistics};
-use crate::sql::names::quote_identifier;
 
 /// Some Parquet files, or a table as one file.
 pub struct Dataset<'a> {
@@ -156,37 +155,5 @@ impl<'a> Dataset<'a> {
             .into_values()
             .map(|(path, names)| (path, common(names).unwrap_or_else(|| unordered.clone())))
             .collect())
-    }
-
-    /// The STRUCT that a scan of all files would have for a row.
-    pub fn row_type(&self) -> Result<Type> {
-        let mut columns: IndexMap<String, (String, String)> = IndexMap::new();
-        for files in self.files.chunk_by(File::is_like) {
-            for (name, sql_type) in files[0].schema.columns() {
-                let (_, known) = columns
-                    .entry(name.to_lowercase())
-                    .or_insert((name.into(), String::new()));
-                // A struct that has gained a field has the longer name.
-                if sql_type.len() > known.len() && self.factory.parse(sql_type).is_ok() {
-                    *known = sql_type.into();
-                }
-            }
-        }
-        // Where the files have a common type with an order, that one counts.
-        for (path, common) in self.columns()? {
-            if let [name] = &path[..]
-                && common.id() != TypeId::List
-            {
-                columns.insert(name.to_lowercase(), (name.clone(), common.to_string()));
-            }
-        }
-        let typed = columns
-            .values()
-            .filter(|(name, sql_type)| !name.is_empty() && !sql_type.is_empty());
-        let fields: Vec<String> = typed
-            .map(|(name, sql_type)| format!("{} {sql_type}", quote_identifier(name)))
-            .collect();
-        self.factory
-            .parse(&format!("STRUCT({})", fields.join(", ")))
     }
 }

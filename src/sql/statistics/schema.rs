@@ -82,14 +82,6 @@ struct Node<'a> {
 pub const AXIS_NAMES: [&str; 2] = ["x", "y"];
 
 impl Schema<'_> {
-    /// The name and the type of each column.
-    pub fn columns(&self) -> Vec<(&str, &str)> {
-        let columns = self.nodes().into_iter().filter(|node| node.path.len() == 1);
-        columns
-            .map(|node| (&*node.element.name, node.sql_type()))
-            .collect()
-    }
-
     /// The path and the type of each leaf that has a value for each row.
     pub fn leaves(&self) -> Vec<(Vec<String>, &str)> {
         let leaves = self.nodes().into_iter().filter(|node| node.leaf.is_some());
