@@ -408,14 +408,17 @@ impl Intake {
 
     /// All rows are in.
     pub(super) fn finish(self) -> Result<(Context, Pile, Option<Checksums>)> {
+        let mut categories = self.categories.into_inner()?;
+        for (known, leaf) in categories.iter_mut().zip(&self.context.leaves) {
+            // Categories that a file has no rows of are not worth wider indices.
+            let is_crowded = leaf.most_categories.is_some_and(|most| known.len() > most);
+            if is_crowded && leaf.is_ordered_dictionary == Some(false) {
+                known.clear();
+            }
+        }
         let context = Context {
             partitions: self.partitions.into_inner()?.into_iter().collect(),
-            categories: self
-                .categories
-                .into_inner()?
-                .into_iter()
-                .map(Vec::from_iter)
-                .collect(),
+            categories: categories.into_iter().map(Vec::from_iter).collect(),
             needs_bloom_filter: self.needs_bloom_filter.into_inner()?,
             ..self.context
         };

@@ -200,6 +200,35 @@ impl Field {
         meaning.trim_start().into()
     }
 
+    /// How many categories the indices of its dictionary can count, if they are narrow enough for that to matter.
+    pub(super) fn most_categories(&self) -> Option<usize> {
+        let DataType::Dictionary(indices, _) = self.arrow.as_ref()?.data_type() else {
+            return None;
+        };
+        match **indices {
+            DataType::Int8 => Some(i8::MAX as usize),
+            DataType::UInt8 => Some(u8::MAX.into()),
+            DataType::Int16 => Some(i16::MAX as usize),
+            DataType::UInt16 => Some(u16::MAX.into()),
+            _ => None,
+        }
+    }
+
+    /// Gives indices of 32 bits to the dictionary of each leaf for which `is_outgrown` yields true.
+    pub(super) fn widen_indices(&mut self, is_outgrown: &mut impl Iterator<Item = bool>) {
+        if self.value_type().is_none() {
+            for child in self.children_mut() {
+                child.widen_indices(is_outgrown);
+            }
+        } else if is_outgrown.next() == Some(true)
+            && let Some(arrow) = &mut self.arrow
+            && let DataType::Dictionary(_, values) = arrow.data_type().clone()
+        {
+            Arc::make_mut(arrow)
+                .set_data_type(DataType::Dictionary(DataType::Int32.into(), values));
+        }
+    }
+
     /// The number of elements that Arrow's schema gives each of its lists.
     pub(super) fn fixed_length(&self) -> Option<usize> {
         match self.arrow.as_ref()?.data_type() {

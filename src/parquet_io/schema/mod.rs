@@ -10,6 +10,7 @@ mod field;
 mod shred;
 mod unite;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub use conform::Conformer;
@@ -38,6 +39,8 @@ pub struct Leaf {
     pub is_ordered_dictionary: Option<bool>,
     /// Whether Arrow's schema itself lists the values of that dictionary.
     pub lists_its_categories: bool,
+    /// How many values that dictionary can have, if its indices have 8 or 16 bits.
+    pub most_categories: Option<usize>,
 }
 
 impl Schema {
@@ -85,6 +88,7 @@ impl Schema {
                 .as_ref()
                 .and_then(|arrow| arrow.dict_is_ordered()),
             lists_its_categories: field.enum_values().is_some(),
+            most_categories: field.most_categories(),
         };
         Ok(self
             .to_parquet()?
@@ -100,6 +104,16 @@ impl Schema {
         self.fields
             .iter_mut()
             .for_each(|field| field.retype(&new_type));
+    }
+
+    /// The same with wide indices for the dictionaries of these leaves. PyArrow cannot read one that outgrew its own.
+    pub(super) fn with_wide_indices(&self, leaves: &BTreeSet<usize>) -> Self {
+        let mut schema = self.clone();
+        let mut is_outgrown = (0..).map(|leaf| leaves.contains(&leaf));
+        for field in &mut schema.fields {
+            field.widen_indices(&mut is_outgrown);
+        }
+        schema
     }
 
     /// The number of its [`Self::leaves`].

@@ -11,7 +11,7 @@ use parquet::column::page::{CompressedPage, PageWriteSpec, PageWriter};
 use parquet::column::writer::{
     ColumnCloseResult, ColumnWriter, ColumnWriterImpl, get_column_writer,
 };
-use parquet::data_type::{ByteArray, DataType, Int96};
+use parquet::data_type::{ByteArray, DataType, FixedLenByteArray, Int96};
 use parquet::file::metadata::{ColumnChunkMetaData, ColumnIndexBuilder};
 use parquet::file::page_index::column_index::ColumnIndexMetaData;
 use parquet::file::properties::{
@@ -19,6 +19,7 @@ use parquet::file::properties::{
 };
 use parquet::file::statistics::{Statistics, ValueStatistics};
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
+use rustc_hash::FxHashSet;
 
 use super::compression::compress_if_worthwhile;
 use super::{EncodingOptions, encoding};
@@ -37,6 +38,8 @@ pub struct Chunk {
     pub(super) metadata: ColumnCloseResult,
     /// For a column of geometries.
     pub(super) shapes: Option<Shapes>,
+    /// Whether it has more than [`Leaf::most_categories`].
+    pub(super) outgrows_its_indices: bool,
 }
 
 /// Encodes the chunks of one leaf.
@@ -54,6 +57,9 @@ pub struct ChunkEncoder<'a> {
 
 /// Takes the pages of a column writer.
 struct Pages<'a>(&'a mut Vec<CompressedPage>);
+
+/// The bytes of -0.0, and those of 0.0.
+type Zeros = [&'static [u8]; 2];
 
 /// The levels of a page, and which of the chunk's values are its own.
 struct PagePlan<'a> {
@@ -104,6 +110,16 @@ impl ChunkEncoder<'_> {
             bytes,
             metadata,
             shapes,
+            outgrows_its_indices: self.outgrows_its_indices(&values),
+        })
+    }
+
+    fn outgrows_its_indices(&self, values: &Stored) -> bool {
+        self.leaf.most_categories.is_some_and(|most| {
+            let mut distinct = FxHashSet::from_iter(self.categories.iter().map(Vec::as_slice));
+            distinct.len() > most
+                || (0..values.len())
+                    .any(|at| distinct.insert(values.get(at)) && distinct.len() > most)
         })
     }
 
@@ -268,28 +284,33 @@ impl ChunkEncoder<'_> {
         pages: &mut [CompressedPage],
         result: &mut ColumnCloseResult,
     ) -> Result<()> {
-        if plans.iter().all(|plan| !plan.values.is_empty()) {
-            return Ok(());
-        }
+        let max_definition = self.leaf.max_definition();
         let mut encodings = *result.metadata.encodings_mask();
-        encodings.insert(Encoding::PLAIN);
-        let metadata = result.metadata.clone().into_builder();
-        result.metadata = metadata.set_encodings_mask(encodings).build()?;
         let mut pages = pages.iter_mut();
         for plan in plans {
+            let definitions = plan.definitions.unwrap_or_default();
             // A limit in bytes may have made several pages of one.
-            let mut entries = plan.definitions.map_or(plan.values.len(), <[i16]>::len);
-            while entries > 0
+            let mut start = 0;
+            while start < definitions.len()
                 && let Some(page) = pages.next()
             {
-                entries -= page.num_values() as usize;
-                if plan.values.is_empty() {
-                    let (mut plain, _) =
-                        self.encode_as(Encoding::PLAIN, values, std::slice::from_ref(plan))?;
-                    *page = plain.remove(0);
+                let entries = start..start + page.num_values() as usize;
+                start = entries.end;
+                if definitions[entries.clone()].contains(&max_definition) {
+                    continue;
                 }
+                let empty = PagePlan {
+                    definitions: Some(&definitions[entries.clone()]),
+                    repetitions: plan.repetitions.map(|levels| &levels[entries]),
+                    values: 0..0,
+                };
+                let (mut plain, _) = self.encode_as(Encoding::PLAIN, values, &[empty])?;
+                *page = plain.remove(0);
+                encodings.insert(Encoding::PLAIN);
             }
         }
+        let metadata = result.metadata.clone().into_builder();
+        result.metadata = metadata.set_encodings_mask(encodings).build()?;
         Ok(())
     }
 
@@ -312,6 +333,11 @@ impl ChunkEncoder<'_> {
                 filter.insert(values.get(index));
             }
         });
+        if let Some(zeros) = self.zeros()
+            && zeros.iter().any(|&zero| filter.check(zero))
+        {
+            zeros.iter().for_each(|&zero| filter.insert(zero));
+        }
         Ok(Some(filter))
     }
 
@@ -353,7 +379,8 @@ impl ChunkEncoder<'_> {
             .set_dictionary_page_offset(distinct.map(|_| 0))
             .set_data_page_offset(data_pages[0].offset as i64);
         if let Some(statistics) = old.statistics() {
-            metadata = metadata.set_statistics(trimmed(statistics, has_bounds, distinct));
+            let statistics = trimmed(statistics, has_bounds, distinct, self.zeros());
+            metadata = metadata.set_statistics(statistics);
         }
         // By these, Spark and Trino know that they may test the dictionary in place of the rows.
         if let Some(counts) = old.page_encoding_stats().filter(|_| distinct.is_some()) {
@@ -382,11 +409,25 @@ impl ChunkEncoder<'_> {
         Ok(sink.into_inner()?.into())
     }
 
+    /// -0.0 and 0.0 as a page would store them, if the values are floats. A filter for either wants both.
+    fn zeros(&self) -> Option<Zeros> {
+        const NEGATIVE: &[u8] = &(-0.0f64).to_le_bytes();
+        const POSITIVE: &[u8] = &0.0f64.to_le_bytes();
+        let ValueType::Float { bits } = self.leaf.value_type else {
+            return None;
+        };
+        Some([NEGATIVE, POSITIVE].map(|zero| &zero[zero.len() - usize::from(bits / 8)..]))
+    }
+
     /// Every query reads the page index, and none has a use for the histograms of levels in it.
     fn without_histograms(&self, index: &ColumnIndexMetaData) -> Result<ColumnIndexMetaData> {
         let mut builder = ColumnIndexBuilder::new(self.leaf.physical());
         for page in Bounds::of_pages(index) {
-            let [min, max] = page.ends.unwrap_or_default().map(Vec::from);
+            let mut ends = page.ends.unwrap_or_default();
+            if let Some(zeros) = self.zeros() {
+                ends = [0, 1].map(|end| widened(ends[end], zeros, end));
+            }
+            let [min, max] = ends.map(Vec::from);
             builder.append(
                 page.is_all_null,
                 min,
@@ -451,30 +492,63 @@ fn write_page(writer: &mut ColumnWriter, values: &Stored, plan: &PagePlan) -> Re
     }
 }
 
+/// A zero becomes -0.0 as the lower `end` (0) and 0.0 as the upper (1). Parquet asks for that, and Spark relies on it.
+fn widened(bound: &[u8], zeros: Zeros, end: usize) -> &[u8] {
+    if zeros.contains(&bound) {
+        zeros[end]
+    } else {
+        bound
+    }
+}
+
 /// The statistics with their bounds stored once, or not at all.
-fn trimmed(statistics: &Statistics, has_bounds: bool, distinct: Option<u64>) -> Statistics {
+fn trimmed(
+    statistics: &Statistics,
+    has_bounds: bool,
+    distinct: Option<u64>,
+    zeros: Option<Zeros>,
+) -> Statistics {
     fn trim<T: Clone>(
         old: &ValueStatistics<T>,
         has_bounds: bool,
         distinct: Option<u64>,
+        widen: impl Fn(T, usize) -> T,
     ) -> ValueStatistics<T> {
+        let ends = [old.min_opt(), old.max_opt()];
         let [min, max] =
-            [old.min_opt(), old.max_opt()].map(|end| end.filter(|_| has_bounds).cloned());
+            [0, 1].map(|end| Some(widen(ends[end].filter(|_| has_bounds)?.clone(), end)));
         ValueStatistics::new(min, max, distinct, old.null_count_opt(), false)
             .with_min_is_exact(has_bounds && old.min_is_exact())
             .with_max_is_exact(has_bounds && old.max_is_exact())
             .with_nan_count(old.nan_count_opt())
     }
+    fn keep<T>(bound: T, _: usize) -> T {
+        bound
+    }
+    fn float<T: bytemuck::Pod>(zeros: Option<Zeros>) -> impl Fn(T, usize) -> T {
+        move |bound, end| match zeros {
+            Some(zeros) => {
+                bytemuck::pod_read_unaligned(widened(bytemuck::bytes_of(&bound), zeros, end))
+            }
+            None => bound,
+        }
+    }
+    let half = |bound: FixedLenByteArray, end| match zeros {
+        Some(zeros) => widened(bound.data(), zeros, end).to_vec().into(),
+        None => bound,
+    };
     match statistics {
-        Statistics::Boolean(old) => Statistics::Boolean(trim(old, has_bounds, distinct)),
-        Statistics::Int32(old) => Statistics::Int32(trim(old, has_bounds, distinct)),
-        Statistics::Int64(old) => Statistics::Int64(trim(old, has_bounds, distinct)),
-        Statistics::Int96(old) => Statistics::Int96(trim(old, has_bounds, distinct)),
-        Statistics::Float(old) => Statistics::Float(trim(old, has_bounds, distinct)),
-        Statistics::Double(old) => Statistics::Double(trim(old, has_bounds, distinct)),
-        Statistics::ByteArray(old) => Statistics::ByteArray(trim(old, has_bounds, distinct)),
+        Statistics::Boolean(old) => Statistics::Boolean(trim(old, has_bounds, distinct, keep)),
+        Statistics::Int32(old) => Statistics::Int32(trim(old, has_bounds, distinct, keep)),
+        Statistics::Int64(old) => Statistics::Int64(trim(old, has_bounds, distinct, keep)),
+        Statistics::Int96(old) => Statistics::Int96(trim(old, has_bounds, distinct, keep)),
+        Statistics::Float(old) => Statistics::Float(trim(old, has_bounds, distinct, float(zeros))),
+        Statistics::Double(old) => {
+            Statistics::Double(trim(old, has_bounds, distinct, float(zeros)))
+        }
+        Statistics::ByteArray(old) => Statistics::ByteArray(trim(old, has_bounds, distinct, keep)),
         Statistics::FixedLenByteArray(old) => {
-            Statistics::FixedLenByteArray(trim(old, has_bounds, distinct))
+            Statistics::FixedLenByteArray(trim(old, has_bounds, distinct, half))
         }
     }
 }

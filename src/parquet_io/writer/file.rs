@@ -1,6 +1,6 @@
 //! Puts the column chunks of a file together, and writes its footer.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use parquet::file::properties::{BloomFilterPosition, EnabledStatistics, WriterProperties};
@@ -26,6 +26,8 @@ pub struct FileWriter {
     has_page_index: bool,
     /// Of each geometry column.
     shapes: BTreeMap<String, Shapes>,
+    /// The leaves that have more categories than Arrow's schema allows them.
+    outgrown: BTreeSet<usize>,
 }
 
 /// A file that is complete.
@@ -63,18 +65,21 @@ impl FileWriter {
             bytes: 0,
             has_page_index: options.has_page_index,
             shapes: BTreeMap::new(),
+            outgrown: BTreeSet::new(),
         })
     }
 
     /// Adds a row group, which has a chunk for each leaf.
     pub fn add_group(&mut self, chunks: Vec<Chunk>) -> Result<()> {
         let mut group = self.writer.next_row_group()?;
-        for Chunk {
-            bytes,
-            mut metadata,
-            shapes,
-        } in chunks
-        {
+        for (leaf, chunk) in chunks.into_iter().enumerate() {
+            let Chunk {
+                bytes,
+                mut metadata,
+                shapes,
+                outgrows_its_indices,
+            } = chunk;
+            self.outgrown.extend(outgrows_its_indices.then_some(leaf));
             if let (Some(shapes), [name]) = (shapes, metadata.metadata.column_path().parts()) {
                 self.shapes.entry(name.clone()).or_default().extend(&shapes);
             }
@@ -97,7 +102,8 @@ impl FileWriter {
     ) -> Result<Written> {
         let metadata = self.writer.finish()?;
         let rows = metadata.file_metadata().num_rows() as u64;
-        let keys = keys.of_file(schema, rows, &self.shapes)?;
+        let widened = (!self.outgrown.is_empty()).then(|| schema.with_wide_indices(&self.outgrown));
+        let keys = keys.of_file(widened.as_ref().unwrap_or(schema), rows, &self.shapes)?;
         let end = self.writer.inner_mut();
         let tail = end.split_off(end.len() - TAIL_BYTES);
         let footer =
