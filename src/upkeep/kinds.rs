@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use indexmap::IndexMap;
+
 use super::folder_of;
 use crate::bail;
 use crate::error::Result;
@@ -10,10 +12,13 @@ use crate::parquet_io::geo::Geo;
 use crate::parquet_io::schema::Rule;
 use crate::parquet_io::{Calendar, Footer, Schema};
 
+/// The path of a file that differs from the rest of its folder, and how.
+type OddFile = (String, String);
+
 /// Files that can be merged with each other.
 #[derive(Clone)]
 pub struct Kind {
-    /// The oldest first.
+    /// Within each folder, the oldest first.
     pub files: Vec<Arc<Footer>>,
     /// With the columns of all.
     pub schema: Schema,
@@ -51,6 +56,35 @@ impl Kind {
         Ok(())
     }
 
+    /// Adds the files if all are of this kind, and says whether they are.
+    fn admit(&mut self, files: &[Arc<Footer>]) -> bool {
+        // Most files have no column that is new.
+        let is_known = |footer: &Arc<Footer>| {
+            footer.geo.is_none()
+                && self.geo.is_none()
+                && footer.schema.fields == self.schema.fields
+                && Calendar::of(footer) == self.calendar
+        };
+        if !files.iter().all(is_known) {
+            let mut united = self.without_files();
+            if files.iter().any(|footer| united.take_in(footer).is_err()) {
+                return false;
+            }
+            (self.schema, self.geo) = (united.schema, united.geo);
+        }
+        self.files.extend_from_slice(files);
+        true
+    }
+
+    fn without_files(&self) -> Self {
+        Self {
+            files: Vec::new(),
+            schema: self.schema.clone(),
+            geo: self.geo.clone(),
+            calendar: self.calendar.clone(),
+        }
+    }
+
     /// Whether its files and another's give new files of one schema, whose geometries mean the same.
     pub fn is_written_like(&self, other: &Self) -> bool {
         let declared = |kind: &Self| kind.geo.as_ref().map(|geo| geo.to_json(&BTreeMap::new()));
@@ -63,49 +97,31 @@ impl Kind {
 }
 
 /// The kinds, that with most rows first. Also names each file that differs from a larger kind in its folder, with why.
-pub fn sort_into_kinds(
-    oldest_first: Vec<Arc<Footer>>,
-) -> Result<(Vec<Kind>, Vec<(String, String)>)> {
-    let mut kinds: Vec<Kind> = Vec::new();
-    // Most files are like the one before them.
-    let mut last: Option<(Arc<Footer>, usize)> = None;
-    for footer in oldest_first {
-        let is_like = |other: &Footer| {
-            footer.geo.is_none()
-                && other.geo.is_none()
-                && footer.schema.fields == other.schema.fields
-                && Calendar::of(&footer) == Calendar::of(other)
-        };
-        let admits = |kind: &mut Kind| {
-            let mut united = Kind {
-                files: Vec::new(),
-                schema: kind.schema.clone(),
-                geo: kind.geo.clone(),
-                calendar: kind.calendar.clone(),
-            };
-            united
-                .take_in(&footer)
-                .map(|()| (kind.schema, kind.geo) = (united.schema, united.geo))
-                .is_ok()
-        };
-        let known = last
-            .filter(|(other, _)| is_like(other))
-            .map(|(_, index)| index);
-        let index = known
-            .or_else(|| kinds.iter_mut().position(admits))
-            .unwrap_or(kinds.len());
-        match kinds.get_mut(index) {
-            Some(kind) => kind.files.push(footer.clone()),
-            None => kinds.push(Kind::of(std::slice::from_ref(&footer))?),
-        }
-        last = Some((footer, index));
+pub fn sort_into_kinds(oldest_first: Vec<Arc<Footer>>) -> Result<(Vec<Kind>, Vec<OddFile>)> {
+    // Each folder is sorted alone first, so that no file elsewhere keeps two of its files apart.
+    let mut folders = IndexMap::<&str, Vec<Kind>>::new();
+    for footer in &oldest_first {
+        let kinds = folders.entry(folder_of(&footer.path)).or_default();
+        join(kinds, std::slice::from_ref(footer))?;
+    }
+    let mut kinds = Vec::new();
+    for kind in folders.values().flatten() {
+        join(&mut kinds, &kind.files)?;
     }
     kinds.sort_by_cached_key(|kind| std::cmp::Reverse(kind.rows()));
     let odd = odd_files(&kinds);
     Ok((kinds, odd))
 }
 
-fn odd_files(kinds: &[Kind]) -> Vec<(String, String)> {
+/// Adds files of one kind to the first kind that admits them all, or else as a new one.
+fn join(kinds: &mut Vec<Kind>, files: &[Arc<Footer>]) -> Result<()> {
+    if !kinds.iter_mut().any(|kind| kind.admit(files)) {
+        kinds.push(Kind::of(files)?);
+    }
+    Ok(())
+}
+
+fn odd_files(kinds: &[Kind]) -> Vec<OddFile> {
     let mut first_in_folder = HashMap::new();
     let mut odd = Vec::new();
     for (index, kind) in kinds.iter().enumerate() {
@@ -113,19 +129,8 @@ fn odd_files(kinds: &[Kind]) -> Vec<(String, String)> {
             let folder = folder_of(&footer.path);
             let &mut (main, example) = first_in_folder.entry(folder).or_insert((index, footer));
             if main != index {
-                let Kind {
-                    schema,
-                    geo,
-                    calendar,
-                    ..
-                } = &kinds[main];
-                let mut larger = Kind {
-                    files: Vec::new(),
-                    schema: schema.clone(),
-                    geo: geo.clone(),
-                    calendar: calendar.clone(),
-                };
-                let difference = larger
+                let difference = kinds[main]
+                    .without_files()
                     .take_in(footer)
                     .err()
                     .map_or_else(|| "they have other columns".into(), |error| error.message);
