@@ -93,7 +93,6 @@ pub fn expand(bind: &Bind, name: &str) -> Result<Vec<String>> {
             return Ok(statements);
         }
     };
-    statements.extend(exclude_updates(&steps[steps.len() - 1]));
     // An update that was committed after our transaction began, but before the ALTER, would still be dropped.
     let refuse_updates = format!(
         include_str!("updates.sql"),
@@ -101,8 +100,11 @@ pub fn expand(bind: &Bind, name: &str) -> Result<Vec<String>> {
         shown = shown,
         table = literal
     );
+    statements.push(refuse_updates.clone());
+    // In a read-only database this fails, while the search path is still the user's.
+    statements.push(format!("DELETE FROM {table} WHERE false"));
+    statements.extend(exclude_updates(&steps[steps.len() - 1]));
     statements.extend([
-        refuse_updates.clone(),
         format!("SET VARIABLE __lindel_row = (SELECT struct_pack(*COLUMNS(*)) FROM {table} LIMIT 0)"),
         format!(
             "SET VARIABLE __lindel_queries = \
