@@ -35,3 +35,18 @@ def refuses(con, folder, message, *columns, **arguments):
     with pytest.raises(duckdb.Error, match=message):
         optimize(con, folder, *columns, **arguments)
     assert contents(folder) == before
+
+
+def stored(folder, *columns):
+    """The rows of each file as PyArrow reads them, without partition columns, in one sorted list."""
+    tables = [pq.ParquetFile(path).read(columns or None) for path in files(folder)]
+    return sorted(row for table in tables for row in zip(*table.to_pydict().values(), strict=True))
+
+
+def only_file(folder):
+    [path] = files(folder)
+    return pq.ParquetFile(path)
+
+
+def partitions(folder):
+    return sorted({path.parent.relative_to(folder).as_posix() for path in files(folder)})

@@ -1,4 +1,4 @@
-"""Kills, a full disk, interrupts and other writers, at every step of a run: each row is there once afterwards."""
+"""Kills, a full disk, interrupts and other writers at every step: a reader sees each row once, or an error."""
 
 import os
 import subprocess

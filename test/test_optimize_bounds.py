@@ -1,6 +1,7 @@
 """What lindel_optimize keeps its hands off: table formats, links, forbidden paths, and what a journal may point at."""
 
 import json
+import os
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -53,10 +54,22 @@ def test_links_and_hidden_files_are_passed_over(con, folder, outside):
 
 
 def test_private_files_stay_private(con, folder):
-    for path in files(folder):
-        path.chmod(0o600)
+    for path, mode in zip(files(folder), [0o644, 0o600], strict=True):
+        path.chmod(mode)
     optimize(con, folder, "x")
     assert [path.stat().st_mode & 0o777 for path in files(folder)] == [0o600]
+    write(con, folder, folder, overwrite=True)
+    assert [path.stat().st_mode & 0o777 for path in files(folder)] == [0o600]
+
+
+@pytest.mark.skipif(os.name != "posix" or os.geteuid() != 0, reason="only root can give a file away")
+def test_root_leaves_a_user_s_files_to_that_user(con, folder):
+    for path in files(folder):
+        os.chown(path, 1234, 5678)
+    optimize(con, folder, "x")
+    [new] = files(folder)
+    write(con, new, new, overwrite=True)
+    assert (new.stat().st_uid, new.stat().st_gid) == (1234, 5678)
 
 
 def test_the_settings_on_external_access_hold(con, folder, outside):

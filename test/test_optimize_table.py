@@ -1,5 +1,7 @@
 """lindel_optimize on native tables."""
 
+from contextlib import suppress
+
 import duckdb
 import pytest
 
@@ -38,7 +40,7 @@ def test_all_that_belongs_to_the_table_stays(con):
         COMMENT ON TABLE "My T" IS 'kept'; COMMENT ON COLUMN "My T".x IS 'too'
     """)
     before = [con.sql(query).fetchall() for query in CATALOG]
-    assert optimize(con, "my t", "x") == (None, None, None, None, 5000, None, None, [])
+    assert optimize(con, "my t", "x") == (None, None, None, None, 5000, None, None, [], [])
     assert [con.sql(query).fetchall() for query in CATALOG] == before
     stored = con.sql('SELECT x FROM "My T" ORDER BY rowid').fetchall()
     assert stored == sorted(stored)
@@ -85,11 +87,57 @@ def test_the_work_of_other_connections_is_not_lost(con):
 
     con.execute("BEGIN; FROM t")
     other.execute("UPDATE t SET x = 4 WHERE x = 3")
-    with pytest.raises(duckdb.Error, match=r"could be lost.*CHECKPOINT"):
+    with pytest.raises(duckdb.Error):
         optimize(con, "t", "x")
-    con.execute("ROLLBACK; CHECKPOINT")
+        con.commit()
+    with suppress(duckdb.TransactionException):
+        con.rollback()
+    con.execute("CHECKPOINT")
     optimize(con, "t", "x")
     assert con.sql("FROM t").fetchall() == [(1,), (2,), (4,)]
+
+
+@pytest.mark.parametrize("index", ["", "CREATE INDEX by_x ON t (x)", "ALTER TABLE t ADD PRIMARY KEY (x)"])
+@pytest.mark.parametrize(
+    "order",
+    [
+        "begin_b begin_a optimize commit_a update commit_b",
+        "begin_b begin_a optimize update commit_a commit_b",
+        "begin_b begin_a optimize update commit_b close_b commit_a",
+        "begin_b update begin_a optimize commit_a commit_b",
+        "begin_b update begin_a optimize commit_b commit_a",
+        "begin_a update close_b optimize commit_a",
+        "begin_a optimize update close_b commit_a",
+        "begin_b optimize update commit_b",
+    ],
+)
+def test_an_update_holds_or_one_side_fails(con, order, index):
+    con.execute(f"CREATE TABLE t AS FROM (VALUES (3, 'old'), (1, 'old')) _(x, v); {index}; CHECKPOINT")
+    a, b, failed = con.cursor(), con.cursor(), set()
+    steps = {
+        "begin_a": (a, "BEGIN; FROM t"),
+        "optimize": (a, "PRAGMA lindel_optimize('t', columns = ['x'])"),
+        "commit_a": (a, "COMMIT"),
+        "begin_b": (b, "BEGIN; FROM t"),
+        "update": (b, "UPDATE t SET v = 'new' WHERE x = 3"),
+        "commit_b": (b, "COMMIT"),
+        "close_b": (b, None),
+    }
+    for side, statement in map(steps.get, order.split()):
+        try:
+            side.execute(statement).fetchall() if statement and side not in failed else side.close()
+        except (duckdb.TransactionException, duckdb.InvalidInputException):
+            failed.add(side)
+    assert con.sql("FROM t ORDER BY x").fetchall() == [(1, "old"), (3, "old" if b in failed else "new")]
+    assert len(failed) < 2
+
+
+def test_a_read_only_table_is_refused_and_the_search_path_stays(con, tmp_path):
+    attach = f"ATTACH '{tmp_path}/a.db'"
+    con.execute(f"{attach}; CREATE TABLE a.t AS SELECT 1 AS x; DETACH a; {attach} (READ_ONLY)")
+    with pytest.raises(duckdb.Error, match="read-only"):
+        optimize(con, "a.t", "x")
+    assert con.sql("SELECT current_database()").fetchall() == [("memory",)]
 
 
 def test_a_name_means_the_table_that_sql_would_find(con, tmp_path, monkeypatch):

@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -43,6 +44,9 @@ INTERCEPT(int, rename, (const char *from, const char *to), (from, to), -1, to)
 INTERCEPT(int, remove, (const char *path), (path), -1, path)
 INTERCEPT(int, unlink, (const char *path), (path), -1, path)
 INTERCEPT(int, unlinkat, (int fd, const char *path, int flags), (fd, path, flags), fd, path)
+INTERCEPT(int, chmod, (const char *path, mode_t mode), (path, mode), -1, path)
+INTERCEPT(int, fchmod, (int fd, mode_t mode), (fd, mode), fd, NULL)
+INTERCEPT(int, flock, (int fd, int operation), (fd, operation), fd, NULL)
 INTERCEPT(int, fsync, (int fd), (fd), fd, NULL)
 INTERCEPT(ssize_t, write, (int fd, const void *bytes, size_t count), (fd, bytes, count), fd, NULL)
 INTERCEPT(ssize_t, pwrite, (int fd, const void *bytes, size_t count, off_t at), (fd, bytes, count, at), fd, NULL)

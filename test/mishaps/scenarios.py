@@ -1,11 +1,13 @@
 """Runs on a folder with a mishap at each step in turn. test_mishaps.py starts this with intercept.c preloaded.
 
 A step is a call of the C library that changes something in the folder. Writes to one file in a row count as one.
+The arguments are a build, a scratch folder, and the names of scenarios if not all are to run.
 """
 
 import ctypes
 import errno
 import itertools
+import json
 import os
 import shutil
 import signal
@@ -16,17 +18,19 @@ from pathlib import Path
 
 import duckdb
 import pyarrow as pa
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 from tools.extension import connect
 
-[_, BUILD, SCRATCH] = sys.argv
+[_, BUILD, SCRATCH, *CHOSEN] = sys.argv
 FOLDER, SAVED = Path(SCRATCH) / "folder", Path(SCRATCH) / "saved"
 OPTIMIZE = f"PRAGMA lindel_optimize('{FOLDER}', columns = ['x'])"
 OLD_FILES = {"k=0/a.parquet": range(0, 10), "k=0/b.parquet": range(10, 20), "k=1/c.parquet": range(20, 30)}
 OLD_FILES |= {"k=1/d.parquet": range(30, 40)}
 OLD_ROWS = Counter(range(40))
 NEW_ROWS = Counter(range(100, 110))
+MARKER = "!unfinished-swap-run-lindel_optimize-"
 
 
 def open_database():
@@ -34,7 +38,12 @@ def open_database():
     con = connect(BUILD, threads=1, async_threads=0)
     con.execute("CREATE VIEW new AS SELECT range AS x, range % 2 AS k FROM range(100, 110)")
     con.execute("CREATE VIEW nothing AS FROM new LIMIT 0")
+    con.execute("CREATE VIEW new_even AS FROM new WHERE k = 0")
     return con
+
+
+def writing(source, mode):
+    return f"PRAGMA lindel_write('{source}', '{FOLDER}', columns = ['x'], partition_by = ['k'], {mode})"
 
 
 def put(name, values):
@@ -43,9 +52,44 @@ def put(name, values):
 
 
 def visible_rows():
-    """As a reader with a glob finds them, hidden folders included."""
-    tables = [pq.ParquetFile(path).read(use_threads=False) for path in FOLDER.rglob("*.parquet")]
-    return Counter(x for table in tables for x in table["x"].to_pylist())
+    """Those of all files that a glob finds, hidden folders included."""
+    paths = [path for path in FOLDER.rglob("*.parquet") if not path.name.startswith(MARKER)]
+    return Counter(x for path in paths for x in pq.ParquetFile(path).read(use_threads=False)["x"].to_pylist())
+
+
+def by_sql(rows):
+    return [x for (x,) in con.execute(f"SELECT x FROM {rows}").fetchall()]
+
+
+def by_a_copy():
+    copy = Path(SCRATCH) / "copy.parquet"
+    con.execute(f"PRAGMA lindel_write('{FOLDER}', '{copy}', columns = ['x'], overwrite = true)")
+    return pq.ParquetFile(copy).read(use_threads=False)["x"].to_pylist()
+
+
+PLAIN_READERS = [
+    lambda: by_sql(f"read_parquet('{FOLDER}/**/*.parquet')"),
+    lambda: ds.dataset(FOLDER, partitioning="hive").to_table(use_threads=False)["x"].to_pylist(),
+]
+OWN_READERS = [
+    by_a_copy,
+    lambda: by_sql(f"'{FOLDER}'"),
+    lambda: by_sql(f"lindel_cluster('{FOLDER}/*/*.parquet', ['x'])"),
+]
+
+
+def failing_readers(readers, outcomes):
+    """Counts them. Each reader has to find the rows of one outcome, or an error that names the cure."""
+    failures = 0
+    for number, reader in enumerate(readers):
+        try:
+            found = Counter(reader())
+        except (duckdb.Error, pa.ArrowInvalid, OSError) as error:
+            assert "lindel_optimize" in str(error), (number, error)
+            failures += 1
+        else:
+            assert found in outcomes, (number, found)
+    return failures
 
 
 def contents():
@@ -53,7 +97,8 @@ def contents():
 
 
 def is_tidy():
-    return all(path.suffix == ".parquet" or path.name.startswith("k=") for path in FOLDER.rglob("*"))
+    names = [path.name for path in FOLDER.rglob("*")]
+    return all(name.startswith("k=") or (name.endswith(".parquet") and not name.startswith(MARKER)) for name in names)
 
 
 @contextmanager
@@ -120,13 +165,14 @@ def recover_by_writing():
 
 
 def kill_everywhere(statement, outcomes, recover, swap_of=None):
-    """Returns what readers could see after the kills."""
+    """Returns the rows that the files held after the kills."""
     seen = []
     for fatal in from_each_step(swap_of):
         if not is_killed(statement, lambda step, *_, fatal=fatal: step == fatal):
             return seen
         seen.append(visible_rows())
         assert any(outcome <= seen[-1] for outcome in outcomes), fatal
+        failing_readers(PLAIN_READERS + OWN_READERS, outcomes)
         recover(fatal)
         assert visible_rows() in outcomes and is_tidy(), fatal
 
@@ -139,9 +185,36 @@ def killed_optimize():
 
 
 def killed_overwrite():
-    statement = f"PRAGMA lindel_write('new', '{FOLDER}', columns = ['x'], partition_by = ['k'], overwrite = true)"
+    statement = writing("new", "overwrite = true")
     seen = kill_everywhere(statement, [OLD_ROWS, NEW_ROWS], lambda _: recover_by_writing(), swap_of=statement)
     assert OLD_ROWS + NEW_ROWS in seen
+
+
+def killed_overwrite_of_partitions():
+    statement, after = writing("new_even", "overwrite = 'partitions'"), Counter([*range(20, 40), *range(100, 110, 2)])
+    seen = kill_everywhere(statement, [OLD_ROWS, after], lambda _: recover_by_writing(), swap_of=statement)
+    assert OLD_ROWS | after in seen
+
+
+def killed_append():
+    statement, outcomes = writing("new", "append = true"), [OLD_ROWS, OLD_ROWS + NEW_ROWS]
+    seen = kill_everywhere(statement, outcomes, lambda _: recover_by_writing(), swap_of=statement)
+    assert any(rows not in outcomes for rows in seen)
+
+
+def swap_of_the_last_release():
+    """That left a journal, and no marker."""
+    run = "0123456789abcdef"
+    staging, added = FOLDER / f".lindel-{run}", [f"k={k}/part-{run}-{k:04}.parquet" for k in range(2)]
+    for k, name in enumerate(added):
+        put(name, range(20 * k, 20 * k + 20))
+    staging.mkdir()
+    (staging / "lock").touch()
+    (staging / "journal").write_text(json.dumps({"version": 1, "added": added, "removed": list(OLD_FILES)}))
+    (FOLDER / "k=0/a.parquet").rename(staging / "old-0")
+    assert failing_readers(OWN_READERS, []) == len(OWN_READERS)
+    con.execute(OPTIMIZE)
+    assert failing_readers(PLAIN_READERS + OWN_READERS, [OLD_ROWS]) == 0 and is_tidy()
 
 
 def killed_recovery():
@@ -186,12 +259,36 @@ def full_disk():
 
 
 def failing_call():
-    for failing in from_each_step(swap_of=OPTIMIZE):
-        _, steps = attempt(OPTIMIZE, lambda step, *_, failing=failing: step == failing and errno.EIO)
-        assert visible_rows() == OLD_ROWS, steps[failing]
+    """A run that reports a failure has changed no row, and one that reports none has done its work."""
+    statement = writing("new", "overwrite = true")
+    for failing in from_each_step(swap_of=statement):
+        error, steps = attempt(statement, lambda step, *_, failing=failing: step == failing and errno.EIO)
+        assert visible_rows() == (OLD_ROWS if error else NEW_ROWS), steps[failing]
+        assert failing_readers(PLAIN_READERS, [visible_rows()]) == 0, steps[failing]
         if failing >= len(steps):
             break
     assert failing > 20
+
+
+def limited_mount():
+    """It refuses one kind of call throughout. A run succeeds, or changes nothing."""
+    refusals = [
+        lambda _, call, path: call == "fsync" and path.is_dir() and errno.EINVAL,
+        lambda _, call, path: call == "fsync" and path.is_dir() and errno.EIO,
+        lambda _, call, path: "chmod" in call and errno.EPERM,
+        lambda _, call, path: call == "flock" and errno.ENOLCK,
+    ]
+    one_file = f"PRAGMA lindel_write('new', '{FOLDER}/k=0/a.parquet', columns = ['x'], append = true)"
+    runs = [
+        (OPTIMIZE, OLD_ROWS),
+        (writing("new", "append = true"), OLD_ROWS + NEW_ROWS),
+        (one_file, OLD_ROWS + NEW_ROWS),
+    ]
+    (FOLDER / "k=0/a.parquet").chmod(0o600)
+    for (refusal, (statement, after)), _ in zip(itertools.product(refusals, runs), from_each_step(), strict=False):
+        before = contents()
+        error, _ = attempt(statement, refusal)
+        assert contents() == before if error else visible_rows() == after, (statement, error)
 
 
 def no_renames():
@@ -232,7 +329,7 @@ def changing_file():
 
 def other_run():
     """Another connection appends and optimizes while this one has its new files ready."""
-    for moment in ("new-0-0", "new-1-0"):
+    for moment in ("new-0-0", "new-0-1"):
         other = open_database()
         statements = [f"PRAGMA lindel_write('new', '{FOLDER}', columns = ['x'], append = true)", OPTIMIZE]
 
@@ -250,22 +347,27 @@ def spoilt_output():
     for spoil in (lambda values: [*values[1:], -1], lambda values: values[1:]):
 
         def interfere(_, call, path, spoil=spoil):
-            if (call, path.name) == ("fsync", "new-1-0"):
-                pq.write_table(pa.table({"x": spoil(pq.ParquetFile(path).read()["x"].to_pylist())}), path)
+            if "write" in call and path.name == "new-0-1":
+                first = path.with_name("new-0-0")
+                pq.write_table(pa.table({"x": spoil(pq.ParquetFile(first).read()["x"].to_pylist())}), first)
 
         before = contents()
         error, _ = attempt(OPTIMIZE, interfere)
-        assert "did not come back the same" in str(error) and contents() == before
+        assert "did not come back the same" in str(error) and contents() == before, error
 
 
 SCENARIOS = [
     killed_optimize,
     killed_overwrite,
+    killed_overwrite_of_partitions,
+    killed_append,
+    swap_of_the_last_release,
     killed_recovery,
     killed_on_another_level,
     old_file_removed_after_a_kill,
     full_disk,
     failing_call,
+    limited_mount,
     no_renames,
     interrupt,
     changing_file,
@@ -274,7 +376,7 @@ SCENARIOS = [
 ]
 
 con = open_database()
-for scenario in SCENARIOS:
+for scenario in [globals()[name] for name in CHOSEN] or SCENARIOS:
     shutil.rmtree(FOLDER, ignore_errors=True)
     for name, values in OLD_FILES.items():
         put(name, values)
