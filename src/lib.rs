@@ -23,19 +23,6 @@ mod sql;
 mod upkeep;
 mod write_plan;
 
-fn tune<T: std::str::FromStr + Copy>(name: &str, default: T) -> T {
-    static KNOBS: std::sync::LazyLock<Vec<(String, String)>> = std::sync::LazyLock::new(|| {
-        std::env::vars()
-            .filter(|(n, _)| n.starts_with("T_"))
-            .collect()
-    });
-    KNOBS
-        .iter()
-        .find(|(n, _)| n[2..] == *name)
-        .and_then(|(_, v)| v.parse().ok())
-        .unwrap_or(default)
-}
-
 /// The entry point.
 ///
 /// # Safety

@@ -134,7 +134,7 @@ fn resolve(files: &dyn FileSystem, name: &str, target: Option<&Path>) -> Result<
     let is_pattern = name.contains(['*', '?', '[']);
     let is_remote = path.contains("://");
     // Where files may not be touched, the name is a table's, or else DuckDB says why it cannot be read.
-    let local = Some(Path::new(&path)).filter(|_| !is_remote && files.check_access(&path).is_ok());
+    let local = (!is_remote && files.check_access(&path).is_ok()).then_some(Path::new(&path));
 
     // What is there under the very name wins over what that would match as a glob.
     let matches = match local.and_then(|path| path.metadata().ok()) {

@@ -54,7 +54,7 @@ impl Copy<'_> {
         }
         let iso = code & !(HAS_Z | HAS_M | HAS_SRID);
         let dimensions =
-            iso / 1000 | u32::from(code & HAS_Z != 0) | u32::from(code & HAS_M != 0) << 1;
+            (iso / 1000) | u32::from(code & HAS_Z != 0) | u32::from(code & HAS_M != 0) << 1;
         self.written.push(1);
         self.written
             .extend((iso % 1000 + 1000 * dimensions).to_le_bytes());

@@ -135,10 +135,10 @@ impl Registry<'_> {
 /// # Safety
 /// `states` points to `count` pointers that stay valid for `'a`.
 unsafe fn pointers<'a, A: Aggregate>(states: *mut *mut c_void, count: u64) -> &'a [*mut A::State] {
-    // SAFETY: promised by the caller.
     if count == 0 {
         &[]
     } else {
+        // SAFETY: promised by the caller.
         unsafe { std::slice::from_raw_parts(states.cast(), count as usize) }
     }
 }

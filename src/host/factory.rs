@@ -23,8 +23,8 @@ impl Factory<'_> {
     /// # Safety
     /// The factory must not outlive the callback that was given `context`.
     pub(super) unsafe fn of_context(context: sys::duckdb_v2_context_handle) -> Result<Self> {
-        // SAFETY: promised by the caller.
         Ok(Self {
+            // SAFETY: promised by the caller.
             handle: unsafe { get!(duckdb_v2_context_get_factory(context)) }?,
             context,
             callback: PhantomData,

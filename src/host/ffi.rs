@@ -55,10 +55,10 @@ pub unsafe fn check(code: Code, mut error: sys::duckdb_v2_error_info_handle) -> 
 /// # Safety
 /// `text` stays valid for `'a`.
 pub unsafe fn borrow_bytes<'a>(text: sys::duckdb_v2_str) -> &'a [u8] {
-    // SAFETY: DuckDB gives a null pointer only with a length of zero.
     if text.len == 0 {
         &[]
     } else {
+        // SAFETY: DuckDB gives a null pointer only with a length of zero.
         unsafe { std::slice::from_raw_parts(text.ptr.cast(), text.len as usize) }
     }
 }

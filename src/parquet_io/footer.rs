@@ -15,6 +15,7 @@ use crate::bail;
 use crate::error::{Context, Error, Result};
 
 pub(super) const MAGIC: &[u8; 4] = b"PAR1";
+const ENCRYPTED_MAGIC: [u8; 4] = *b"PARE";
 /// The length of the footer, and the magic bytes.
 pub(super) const TAIL_BYTES: usize = 8;
 /// The first read takes this much of the end of a file, which holds most footers.
@@ -125,7 +126,7 @@ fn footer_bytes(file: &dyn ReadAt) -> Result<Vec<u8>> {
         .map(|tail| tail.as_chunks::<4>().0)
     {
         Some([len, magic]) if magic == MAGIC => u32::from_le_bytes(*len) as usize + TAIL_BYTES,
-        Some([_, magic]) if magic == b"PARE" => bail!("it is encrypted"),
+        Some([_, ENCRYPTED_MAGIC]) => bail!("it is encrypted"),
         _ => bail!("it does not end in a Parquet footer"),
     };
     if (len + MAGIC.len()) as u64 > file.size() {

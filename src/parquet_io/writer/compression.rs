@@ -9,18 +9,11 @@ use zstd::bulk::Compressor;
 use super::EncodingOptions;
 use crate::error::Result;
 use crate::parquet_io::Stored;
-use crate::tune;
 
-fn level() -> i32 {
-    tune("LEVEL", 1.0) as i32
-}
+const LEVEL: i32 = 1;
 /// Decompressing costs as much as reading this share of the bytes that come out, and this many for each page.
-fn byte_cost() -> f64 {
-    tune("BYTE_COST", 0.15)
-}
-fn page_cost() -> f64 {
-    tune("PAGE_COST", 300.0)
-}
+const BYTE_COST: f64 = 0.25;
+const PAGE_COST: f64 = 600.0;
 /// A trial looks at no more bytes of a page.
 const TRIED_BYTES: usize = 32 << 10;
 
@@ -32,19 +25,19 @@ thread_local! {
 fn compress(bytes: &[u8]) -> std::io::Result<Vec<u8>> {
     COMPRESSOR.with_borrow_mut(|slot| match slot {
         Some(compressor) => compressor.compress(bytes),
-        None => slot.insert(Compressor::new(level())?).compress(bytes),
+        None => slot.insert(Compressor::new(LEVEL)?).compress(bytes),
     })
 }
 
 /// The cost of some bytes once they are compressed, as a share of them.
-fn cost_share(bytes: &[u8]) -> f64 {
+pub(super) fn cost_share(bytes: &[u8]) -> f64 {
     let tried = &bytes[..bytes.len().min(TRIED_BYTES)];
-    let page_share = page_cost() / bytes.len() as f64;
-    if byte_cost() + page_share >= 1.0 {
-        return byte_cost() + page_share;
+    let page_share = PAGE_COST / bytes.len() as f64;
+    if BYTE_COST + page_share >= 1.0 {
+        return BYTE_COST + page_share;
     }
     compress(tried).map_or(1.0, |compressed| {
-        compressed.len() as f64 / tried.len() as f64 + byte_cost() + page_share
+        compressed.len() as f64 / tried.len() as f64 + BYTE_COST + page_share
     })
 }
 

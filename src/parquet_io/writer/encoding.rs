@@ -8,9 +8,9 @@
 use parquet::basic::{Encoding, Type as Physical};
 
 use super::EncodingOptions;
-use super::compression::zstd_share;
+use super::compression::{cost_share, zstd_share};
 use crate::parquet_io::{Leaf, Stored};
-use crate::{tune, vectorised};
+use crate::vectorised;
 
 /// fastparquet misreads wider deltas, without an error.
 const MOST_DELTA_BITS: u32 = 28;
@@ -20,20 +20,14 @@ const DELTA_MINIBLOCK: usize = DELTA_BLOCK / 4;
 /// So many equal indices in a row are stored as one run.
 const RUN_VALUES: usize = 8;
 /// The pages that a filter reads of a row group that it touches, for the weight of a dictionary.
-fn pages_read() -> f64 {
-    tune("PAGES_READ", 16.0)
-}
+const PAGES_READ: f64 = 5.0;
 /// The cost of decoding a value, above that of a plain one.
-fn delta_cost() -> f64 {
-    tune("DELTA_COST", 0.25)
-}
-fn index_cost() -> f64 {
-    tune("INDEX_COST", 0.05)
-}
+const DELTA_COST: f64 = 0.25;
+const INDEX_COST: f64 = 0.05;
 /// A plain string has to be checked and set up for each row, which a dictionary does once.
-fn string_cost() -> f64 {
-    tune("STRING_COST", 1.0)
-}
+const STRING_COST: f64 = 1.0;
+/// Compression is not tried on a page that another encoding brings down to this share of its plain bytes.
+const WELL_PACKED_SHARE: f64 = 0.35;
 
 /// The encodings to try, the best first. The last needs no dictionary.
 pub(super) fn ranked(
@@ -50,9 +44,9 @@ pub(super) fn ranked(
     let is_bytes = physical == Physical::BYTE_ARRAY;
     let plain_bytes = values.as_bytes().len() as f64 + if is_bytes { 4.0 * count } else { 0.0 };
     let distinct = distinct_values(values);
-    let dictionary_weight = (pages as f64 / pages_read()).max(1.0);
+    let dictionary_weight = (pages as f64 / PAGES_READ).max(1.0);
     let dictionary_bytes = dictionary_weight * distinct * plain_bytes / count;
-    let index_cost = index_bytes(values, distinct) + index_cost() * count;
+    let index_cost = index_bytes(values, distinct) + INDEX_COST * count;
 
     let is_integer = matches!(physical, Physical::INT32 | Physical::INT64);
     let most_delta_bits = match options.is_version_2 {
@@ -62,7 +56,7 @@ pub(super) fn ranked(
     let deltas = most_delta_bits
         .filter(|_| is_integer)
         .and_then(|most_bits| delta_bytes(values, most_bits));
-    let delta_cost = deltas.map(|bytes| bytes + delta_cost() * count);
+    let delta_cost = deltas.map(|bytes| bytes + DELTA_COST * count);
     // Compression takes time even to try, so it is tried only where plain values or a large dictionary are in question.
     let best_so_far = delta_cost
         .unwrap_or(f64::INFINITY)
@@ -86,7 +80,7 @@ pub(super) fn ranked(
         _ => Encoding::PLAIN,
     };
     let mut costs = vec![(
-        plain_bytes * share + if is_bytes { string_cost() * count } else { 0.0 },
+        plain_bytes * share + if is_bytes { STRING_COST * count } else { 0.0 },
         plain,
     )];
     costs.extend(delta_cost.map(|cost| (cost, Encoding::DELTA_BINARY_PACKED)));
@@ -111,9 +105,13 @@ pub fn page_bytes(leaf: &Leaf, values: &Stored) -> f64 {
     let deltas = is_integer
         .then(|| delta_bytes(values, MOST_DELTA_BITS))
         .flatten();
-    deltas
-        .map_or(plain, |bytes| bytes + delta_cost() * values.len() as f64)
-        .min(dictionary)
+    let packed = deltas.map_or(dictionary, |bytes| {
+        dictionary.min(bytes + DELTA_COST * values.len() as f64)
+    });
+    if packed <= WELL_PACKED_SHARE * plain {
+        return packed;
+    }
+    packed.min(plain * cost_share(values.as_bytes()).min(1.0))
 }
 
 /// By linear counting: each value sets one bit, and the share of bits that stay clear tells how many there were.
