@@ -8,7 +8,7 @@ VENV := .venv$(if $(filter 1,$(LINUX_CI_IN_DOCKER)),-container)
 BIN := $(VENV)/$(SCRIPTS)
 DUCKDB_VERSION := $(shell $(PYTHON) -m tools.versions)
 
-.PHONY: release debug shell demo test test_release test_debug lint bench fuzz memcheck reference wheel repository \
+.PHONY: release debug shell demo test test_release test_debug readers lint bench fuzz memcheck reference wheel repository \
 	test_arm64 set_duckdb_version set_duckdb_tag configure_ci clean
 
 release debug: $(VENV)/has-duckdb
@@ -28,6 +28,10 @@ test: release $(VENV)/has-test
 # With DUCKDB_PLATFORM set they take the file as it is: a host must not replace the one that a container built.
 test_release test_debug: test_%: $(if $(DUCKDB_PLATFORM),,%) $(VENV)/has-test
 	$(BIN)/python -m tools.sql_tests $*
+
+# Every reader on lindel's files; `make test` runs only those that are quick to install. It needs micromamba.
+readers: release $(VENV)/has-test $(VENV)/has-chdb $(VENV)/has-spark .venv-pyarrow14/ready .venv-conda/ready
+	JAVA_HOME="$(CURDIR)/.venv-conda/lib/jvm" $(BIN)/python -m pytest test/test_readers.py -m ""
 
 # Runs the Rust tests and the SQL files under QEMU; ONLY=name picks Rust tests. docs/install.md lists what it needs.
 test_arm64: export CARGO_BUILD_TARGET := aarch64-unknown-linux-gnu
@@ -52,7 +56,7 @@ lint: $(VENV)/has-test $(VENV)/has-lint
 
 # ONLY=name runs one script of bench/. WRITE=1 also puts the tables into docs/benchmarks.
 bench: release $(VENV)/has-test $(VENV)/has-tpch
-	-@$(MAKE) --keep-going $(VENV)/has-chdb $(VENV)/has-delta $(VENV)/has-readers $(VENV)/has-s2 .venv-spatial/ready .venv-hilbertsfc/ready
+	-@$(MAKE) --keep-going $(VENV)/has-chdb $(VENV)/has-delta $(VENV)/has-s2 .venv-spatial/ready .venv-hilbertsfc/ready
 	LINDEL_BENCH_WRITE=$(WRITE) $(BIN)/python -m bench $(ONLY)
 
 fuzz:
@@ -94,6 +98,12 @@ $(VENV)/has-duckdb: Cargo.toml | $(VENV)/pyvenv.cfg
 
 $(VENV)/has-%: pyproject.toml | $(VENV)/has-duckdb
 	$(BIN)/python -m pip install --quiet --group $*
+	touch $@
+
+# What PyPI lacks: a GDAL that reads Parquet, and Java for Spark.
+.venv-conda/ready:
+	@command -v micromamba >/dev/null || { echo "install micromamba: https://mamba.readthedocs.io"; exit 1; }
+	micromamba create --quiet --yes --prefix "$(CURDIR)/.venv-conda" --channel conda-forge libgdal-arrow-parquet openjdk=21
 	touch $@
 
 .venv-%/ready: pyproject.toml | $(VENV)/has-duckdb
