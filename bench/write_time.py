@@ -1,4 +1,4 @@
-"""The time of `lindel_write` beside a COPY with the same options that is sorted by a stored key."""
+"""The time of `lindel_write` beside a COPY with small pages that is sorted by a stored key."""
 
 import shutil
 from functools import partial
@@ -15,7 +15,7 @@ CASES = [(1000, 3, 1), (1000, 300, 1), (1_000_000, 3, 1), (1_000_000, 3, 1000), 
 
 
 def measure(rows: int, columns: int, partitions: int, scratch: Path) -> list[object]:
-    """The stored key gives the order of `lindel_cluster`, so that all write the same pages."""
+    """The stored key gives the order of `lindel_cluster`, so that all write the same rows together."""
     values = [f"(hash(i, {number}) % {10 ** (2 + number % 5)})::INTEGER AS c{number}" for number in range(columns)]
     values += [f"hash(i) % {partitions} AS part"] * (partitions > 1)
     out, by, write = scratch / "out", "['c1', 'c2']", f"FORMAT parquet, {OPTIONS}"

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import duckdb
 
-# What lindel_write passes to COPY; docs/writing.md lists the same.
-OPTIONS = "COMPRESSION zstd, PARQUET_VERSION V2, WRITE_PAGE_INDEX true, DATA_PAGE_SIZE_LIMIT 4096"
+# The COPY that docs/writing.md recommends where lindel_write cannot be used.
+OPTIONS = "COMPRESSION zstd, WRITE_PAGE_INDEX true, DATA_PAGE_SIZE_LIMIT 4096"
 
 # Does the work that is timed.
 Write = Callable[[], list[str]]
