@@ -1,14 +1,22 @@
 """`bench.bytes_read` on 30M rows, which `lindel_write` puts in a folder."""
 
-from bench.bytes_read import DELTA, HILBERT, NOW, OURS, installed_writers, measure
+from bench.bytes_read import CONTENDERS, OURS, Contender, installed, measure
 from bench.support.tables import table
 
 if __name__ == "__main__":
-    writers = {label: writer for label, writer in installed_writers().items() if label in (NOW, DELTA, HILBERT)}
-    results = measure("orders_30m", ["placed", "amount", "items"], writers | {OURS: lambda rows: rows.lindel("folder")})
+    to_folder = Contender(CONTENDERS[OURS].label, lambda rows: rows.lindel("folder"))
+    contenders = installed(["hilbert", "delta", "hilbert-pages"]) | {OURS: to_folder}
     rows = [
-        [label, query.bytes / 1e3, query.reads, query.seconds * 1e3, result.file_bytes / 1e6, result.write_seconds]
-        for label, result in results.items()
-        for query in [result.query]
+        [
+            contenders[key].label,
+            result.query.bytes / 1e3,
+            result.query.reads,
+            result.query.seconds * 1e3,
+            result.scan_seconds * 1e3,
+            result.file_bytes / 1e6,
+            result.write_seconds,
+        ]
+        for key, result in measure("orders_30m", ["placed", "amount", "items"], contenders).items()
     ]
-    table("bytes-read-large", ["Written by", "KB read", "Reads", "Query ms", "MB stored", "Seconds to write"], rows)
+    header = ["Written by", "KB read", "Reads", "Query ms", "Full scan ms", "MB stored", "Seconds to write"]
+    table("bytes-read-large", header, rows)

@@ -1,8 +1,9 @@
 """Tables of millions of rows as Parquet files, made once and kept in build/data.
 
 flights_3m: US flights of the first half of 2001 (US Department of Transportation), from the npm package vega-datasets.
-lineitem: TPC-H's at scale factor 0.5, from the package tpchgen-cli.
+lineitem, tpch_orders: TPC-H's at scale factors 0.5 and 1, from the package tpchgen-cli.
 orders_3m, orders_30m: the made-up orders of `bench.support.orders`.
+readings: 2M of the made-up readings of `bench.support.readings`.
 """
 
 import os
@@ -17,6 +18,7 @@ from tempfile import TemporaryDirectory
 import duckdb
 
 from bench.support.orders import orders
+from bench.support.readings import readings
 from tools import datasets
 from tools.versions import ROOT
 
@@ -29,24 +31,26 @@ def _flights(scratch: Path) -> Path:
     return scratch / member
 
 
-def _lineitem(scratch: Path) -> Path:
+def _tpch(table: str, scale: float, scratch: Path) -> Path:
     generator = Path(sys.executable).with_name("tpchgen-cli")
-    options = ["--scale-factor", "0.5", "--tables", "lineitem", "--quiet"]
+    options = ["--scale-factor", str(scale), "--tables", table, "--quiet"]
     subprocess.run([generator, "parquet", *options, "--output-dir", scratch], check=True)
-    return scratch / "lineitem.parquet"
+    return scratch / f"{table}.parquet"
 
 
-def _orders(rows: int, scratch: Path) -> Path:
+def _query(query: str, scratch: Path) -> Path:
     with duckdb.connect() as con:
-        con.sql(orders(rows)).write_parquet(str(scratch / "orders.parquet"))
-    return scratch / "orders.parquet"
+        con.sql(query).write_parquet(str(scratch / "rows.parquet"))
+    return scratch / "rows.parquet"
 
 
 _MAKERS: dict[str, Callable[[Path], Path]] = {
     "flights_3m": _flights,
-    "lineitem": _lineitem,
-    "orders_3m": partial(_orders, 3_000_000),
-    "orders_30m": partial(_orders, 30_000_000),
+    "lineitem": partial(_tpch, "lineitem", 0.5),
+    "tpch_orders": partial(_tpch, "orders", 1),
+    "orders_3m": partial(_query, orders(3_000_000)),
+    "orders_30m": partial(_query, orders(30_000_000)),
+    "readings": partial(_query, readings(2_000_000)),
 }
 
 
