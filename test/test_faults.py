@@ -1,5 +1,6 @@
 """Whatever a function is given, it answers or raises an ordinary error, and the database stays usable."""
 
+import itertools
 from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree
 
@@ -9,6 +10,9 @@ import pytest
 from calls import CALLS
 from conftest import BUILD
 from tools.extension import connect
+
+# These answer only within the statements of a pragma. Each has so many arguments.
+JOB_CALLS = {"__lindel_question": 1, "__lindel_answer": 2, "__lindel_take": 3, "__lindel_run": 1, "__lindel_commit": 2}
 
 every_call = pytest.mark.parametrize(("name", "arguments"), CALLS, ids=[name for name, _ in CALLS])
 
@@ -72,9 +76,16 @@ def test_the_calls_cover_every_overload(con):
         # A pragma changes files, so it has tests of its own.
         "WHERE 'lindel' IN categories AND function_type <> 'pragma'"
     ).fetchall()
-    for name, count, has_more in registered:
+    for name, count, has_more in (function for function in registered if function[0] not in JOB_CALLS):
         counts = [len(arguments) for called, arguments in CALLS if called == name]
         assert any(given == count or (has_more and given > count) for given in counts), (name, count)
+
+
+@pytest.mark.parametrize(("name", "count"), JOB_CALLS.items())
+def test_the_steps_of_a_job_refuse_any_other_call(con, name, count):
+    for column, row in itertools.product(con.table("all_types").columns, range(3)):
+        [query] = queries(name, [f"getvariable('{column}{row}')"] * count, kinds(con, name))
+        assert not attempt(con, query)
 
 
 @every_call
