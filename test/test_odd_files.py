@@ -124,6 +124,17 @@ def test_a_file_without_a_footer_stays_apart(con, tmp_path, damage):
     assert optimize(con, tmp_path).unreadable == ["odd.parquet"]
 
 
+def test_a_page_that_fails_its_checksum_is_not_merged(con, tmp_path):
+    plain = {"compression": "none", "use_dictionary": False, "write_page_checksum": True}
+    for name in ("a", "b", "flipped"):
+        put(tmp_path / f"{name}.parquet", {"x": range(1000)}, **plain)
+    flipped = tmp_path / "flipped.parquet"
+    damaged = flipped.read_bytes().replace((500).to_bytes(8, "little"), (501).to_bytes(8, "little"))
+    flipped.write_bytes(damaged)
+    assert [skipped.file for skipped in optimize(con, tmp_path, "x").skipped] == ["flipped.parquet"]
+    assert flipped.read_bytes() == damaged
+
+
 @pytest.mark.parametrize("leaf", [0, 1])
 def test_a_damaged_page_does_not_stop_the_run(con, tmp_path, leaf):
     for name in ("k=1/a", "k=1/b", "k=1/damaged", "k=2/a", "k=2/b"):

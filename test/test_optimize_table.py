@@ -140,6 +140,15 @@ def test_a_read_only_table_is_refused_and_the_search_path_stays(con, tmp_path):
     assert con.sql("SELECT current_database()").fetchall() == [("memory",)]
 
 
+def test_a_conflict_leaves_the_search_path_as_it_was(con):
+    con.execute("CREATE TABLE t AS FROM range(3) _(x)")
+    other = con.cursor().execute("BEGIN; ALTER TABLE t ADD COLUMN y INTEGER")
+    with pytest.raises(duckdb.TransactionException):
+        optimize(con, "t", "x")
+    other.close()
+    assert con.sql("SELECT current_setting('search_path')").fetchall() == [("",)]
+
+
 def test_a_name_means_the_table_that_sql_would_find(con, tmp_path, monkeypatch):
     con.execute("CREATE TABLE t (x INTEGER, y AS (x)); CREATE TEMP TABLE t AS FROM (VALUES (2, 7), (1, 8)) _(x, y)")
     optimize(con, "t", "x")

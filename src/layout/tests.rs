@@ -93,7 +93,8 @@ fn leaves_and_files_end_exactly_on_their_edges() {
             let mut pages = Vec::new();
             for rows in sorted.chunk_by(|a, b| a.1 == b.1) {
                 for (row, &(key, partition)) in rows.iter().enumerate() {
-                    if row % levels.group_rows == 0 {
+                    // Only the writer asks where units start, and it never streams.
+                    if !is_streamed && row % levels.group_rows == 0 {
                         let leaf = key >> place_bits(starts.len());
                         let is_file = row % levels.file_rows == 0;
                         assert_eq!(

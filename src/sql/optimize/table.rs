@@ -76,6 +76,7 @@ pub fn expand(bind: &Bind, name: &str) -> Result<Vec<String>> {
         include_str!("table.sql"),
         table = quote_literal(&steps[steps.len() - 1]),
         place = place,
+        is_bare = steps.len() == 1,
         caller = caller,
         shown = shown,
         default_group_rows = DEFAULT_GROUP_ROWS,
@@ -137,7 +138,7 @@ pub fn expand(bind: &Bind, name: &str) -> Result<Vec<String>> {
 fn exclude_updates(table: &str) -> [String; 4] {
     let table = quote_identifier(table);
     [
-        "SET search_path = coalesce(getvariable('__lindel_table').schema_to_alter, 'system.main')"
+        "SET search_path = coalesce(getvariable('__lindel_table').path_to_alter, 'system.main')"
             .into(),
         format!("ALTER TABLE IF EXISTS {table} ADD COLUMN __lindel_lock BOOLEAN"),
         format!("ALTER TABLE IF EXISTS {table} DROP COLUMN __lindel_lock"),

@@ -33,7 +33,8 @@ SELECT CASE
         || {table} || '" has an index; drop that, and create it again afterwards')
     ELSE {{
         search_path: current_setting('search_path'),
-        schema_to_alter: (SELECT format('"{{}}"."{{}}"', replace(database_name, '"', '""'), replace(schema_name, '"', '""'))
+        path_to_alter: (SELECT if({is_bare}, current_setting('search_path'),
+                format('"{{}}"."{{}}"', replace(database_name, '"', '""'), replace(schema_name, '"', '""')))
             FROM found WHERE NOT EXISTS (FROM indexes) AND NOT EXISTS (FROM namesakes ANTI JOIN found USING (database_oid))),
         generated: (SELECT coalesce(list(column_name), []) FROM duckdb_columns() SEMI JOIN found USING (database_oid, table_oid)
             WHERE is_generated),
