@@ -83,8 +83,9 @@ def test_the_calls_cover_every_overload(con):
 
 @pytest.mark.parametrize(("name", "count"), JOB_CALLS.items())
 def test_the_steps_of_a_job_refuse_any_other_call(con, name, count):
+    forms = kinds(con, name)
     for column, row in itertools.product(con.table("all_types").columns, range(3)):
-        [query] = queries(name, [f"getvariable('{column}{row}')"] * count, kinds(con, name))
+        [query] = queries(name, [f"getvariable('{column}{row}')"] * count, forms)
         assert not attempt(con, query)
 
 
@@ -123,7 +124,9 @@ def test_views_parameters_windows_and_empty_input_agree_with_a_plain_call(con, n
             window = f"{call} OVER (ORDER BY x ROWS CURRENT ROW)" if is_aggregate else f"first({tried}) OVER ()"
             # A window merges states, and this step refuses to: it has to see its rows in order.
             if name != "__lindel_plan_sorted":
-                assert con.execute(f"SELECT DISTINCT {window} FROM points").fetchall() == expected
+                # These read a file for each row.
+                rows = "points LIMIT 100" if name in ("__lindel_score", "__lindel_plot") else "points"
+                assert con.execute(f"SELECT DISTINCT {window} FROM (FROM {rows})").fetchall() == expected
             assert len(con.execute(f"{query} FROM points WHERE x + y < 0").fetchall()) == is_aggregate
 
 

@@ -40,7 +40,10 @@ def install(directory, source):
     python = str(directory / "env" / SCRIPTS.name / "python")
     # Sharing the target directory only saves compiling the dependencies again.
     target = str(ROOT / "target" / "pip")
-    run(sys.executable, "-m", "pip", "--python", python, "install", source, cwd=directory, CARGO_TARGET_DIR=target)
+    # Optimising would take minutes, and is no part of what these tests check.
+    unoptimised = {"RUSTFLAGS": "-C opt-level=0", "CARGO_PROFILE_RELEASE_OPT_LEVEL": "0"}
+    command = [sys.executable, "-m", "pip", "--python", python, "install", source]
+    run(*command, cwd=directory, CARGO_TARGET_DIR=target, **unoptimised)
     return lambda code: run(python, "-c", code, cwd=directory).strip()
 
 
