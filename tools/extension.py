@@ -79,9 +79,10 @@ def build(profile: str, folder: str | None = None) -> Path:
     # The second place is where DuckDB's community build looks.
     for copy in (path, path.parent / "extension" / "lindel" / FILE_NAME):
         copy.parent.mkdir(parents=True, exist_ok=True)
-        # Overwriting in place would crash a process that has the file loaded.
-        copy.unlink(missing_ok=True)
-        copy.write_bytes(contents)
+        # Overwriting in place would crash a process that has the file loaded, and fail one that is loading it.
+        partial = copy.with_name(f".{os.getpid()}.partial")
+        partial.write_bytes(contents)
+        partial.replace(copy)
     return path
 
 
