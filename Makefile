@@ -9,7 +9,7 @@ BIN := $(VENV)/$(SCRIPTS)
 DUCKDB_VERSION := $(shell $(PYTHON) -m tools.versions)
 
 .PHONY: release debug shell demo test test_release test_debug readers lint bench fuzz memcheck reference wheel repository \
-	test_arm64 set_duckdb_version set_duckdb_tag configure_ci clean
+	test_source_install test_arm64 set_duckdb_version set_duckdb_tag configure_ci clean
 
 release debug: $(VENV)/has-duckdb
 	$(BIN)/python -m tools.extension $@
@@ -28,6 +28,10 @@ test: release $(VENV)/has-test
 # With DUCKDB_PLATFORM set they take the file as it is: a host must not replace the one that a container built.
 test_release test_debug: test_%: $(if $(DUCKDB_PLATFORM),,%) $(VENV)/has-test
 	$(BIN)/python -m tools.sql_tests $*
+
+# `pip install` from the last commit, which compiles everything a second time.
+test_source_install: $(VENV)/has-test
+	$(BIN)/python -m pytest test/test_install.py -m second_build
 
 # Every reader on lindel's files; `make test` runs only those that are quick to install. It needs micromamba.
 readers: release $(VENV)/has-test $(VENV)/has-chdb $(VENV)/has-spark .venv-pyarrow14/ready .venv-conda/ready

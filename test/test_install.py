@@ -115,6 +115,7 @@ def test_the_python_examples_of_the_install_page(python):
     assert python(code).splitlines() == re.findall(r"  # prints (.*)", code)
 
 
+@pytest.mark.second_build
 def test_pip_installs_from_a_git_url(tmp_path):
     python = install(tmp_path, f"git+{ROOT.as_uri()}")
     code = f"import duckdb_lindel; print(duckdb_lindel.connect().execute({MAIN_JOB!r}).fetchone()[0])"
